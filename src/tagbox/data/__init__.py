@@ -1,0 +1,1 @@
+"""Boxes, datasets, and the reading of images and tags."""

@@ -1,0 +1,1 @@
+"""Descriptions of images, their cache and the workers that make them."""

@@ -1,0 +1,113 @@
+"""Describing each image once and reading the description back when it is needed."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Protocol
+
+import numpy as np
+
+from tagbox import progress
+from tagbox.data.arrays import Arrays, Pixels
+from tagbox.data.images import READER_VERSION, ImageSource, Picture, Skipped, read_image
+from tagbox.errors import UnreadableImageError
+from tagbox.features.cache import FeatureCache, limit_bytes
+from tagbox.features.workers import parallel_map
+
+
+class Describer(Protocol):
+    """Turns pixels into named arrays. It is called from several threads at once."""
+
+    @property
+    def key(self) -> str:
+        """Names everything, besides the image, that changes the arrays."""
+
+    @property
+    def max_side(self) -> int:
+        """Larger images are reduced to this many pixels on their longer side first."""
+
+    def prepare(self) -> None:
+        """Do the slow set-up, such as a download. Called before any image is described, perhaps repeatedly."""
+
+    def __call__(self, rgb: Pixels) -> Arrays: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """A readable image: a handle to its features, which stay on disk."""
+
+    source: ImageSource
+    digest: str
+    size_wh: tuple[int, int]
+
+
+class FeatureStore:
+    """The features of images, by content."""
+
+    def __init__(self, cache: FeatureCache | None = None) -> None:
+        self.cache = cache or FeatureCache()
+
+    def describe(self, sources: Sequence[ImageSource], describers: Sequence[Describer]) -> list[Described | Skipped]:
+        """Make sure that every readable image has its features cached. Returns an item for each source."""
+        limit, started = limit_bytes(), time.time() - 2  # File systems round their timestamps.
+        found = parallel_map(partial(self._look_up, describers=describers), sources)
+        results = list(progress.track(found, "Checking the cache", len(sources)))
+        missing = {result: source for source, result in zip(sources, results, strict=True) if isinstance(result, str)}
+        for describer in describers if missing else ():
+            describer.prepare()
+        made = parallel_map(lambda item: self._fill(item[1], item[0], describers), missing.items())
+        sizes = dict(zip(missing, progress.track(made, "Describing images", len(missing)), strict=True))
+        self.cache.trim(limit, spare_since=started)
+        return [
+            _outcome(source, result, sizes[result]) if isinstance(result, str) else result
+            for source, result in zip(sources, results, strict=True)
+        ]
+
+    def load(self, image: Described, describer: Describer, *names: str) -> Arrays:
+        """An image's arrays (at least `names`, if given). A lost or damaged entry is computed again."""
+        arrays = self.cache.read(_key(image.digest, describer), *names)
+        if arrays is None:
+            describer.prepare()
+            arrays = self._compute(read_image(image.source, describer.max_side), image.digest, describer)
+        return arrays
+
+    def _look_up(self, source: ImageSource, describers: Sequence[Describer]) -> Described | Skipped | str:
+        """The outcome if it is already known, else the digest of the image to describe."""
+        try:
+            digest = source.digest()
+        except UnreadableImageError as error:
+            return Skipped(source.name, str(error))
+        sizes = [self._cached_size(digest, describer) for describer in describers]
+        return digest if None in sizes or sizes[0] is None else Described(source, digest, sizes[0])
+
+    def _cached_size(self, digest: str, describer: Describer) -> tuple[int, int] | None:
+        self.cache.touch(_key(digest, describer))
+        arrays = self.cache.read(_key(digest, describer), "size_wh")
+        return None if arrays is None else (int(arrays["size_wh"][0]), int(arrays["size_wh"][1]))
+
+    def _fill(self, source: ImageSource, digest: str, describers: Sequence[Describer]) -> tuple[int, int] | str:
+        """Compute what the cache lacks. Returns the image's size, or why it cannot be read."""
+        decode = cache(partial(read_image, source))
+        try:
+            for describer in describers:
+                if self._cached_size(digest, describer) is None:
+                    self._compute(decode(describer.max_side), digest, describer)
+            return decode(describers[-1].max_side).size_wh
+        except UnreadableImageError as error:
+            return str(error)
+
+    def _compute(self, picture: Picture, digest: str, describer: Describer) -> Arrays:
+        arrays = {**describer(picture.rgb), "size_wh": np.array(picture.size_wh)}
+        self.cache.write(_key(digest, describer), arrays)
+        return arrays
+
+
+def _key(digest: str, describer: Describer) -> str:
+    return f"{digest} reader {READER_VERSION} side {describer.max_side} {describer.key}"
+
+
+def _outcome(source: ImageSource, digest: str, size_or_cause: tuple[int, int] | str) -> Described | Skipped:
+    if isinstance(size_or_cause, str):
+        return Skipped(source.name, size_or_cause)
+    return Described(source, digest, size_or_cause)

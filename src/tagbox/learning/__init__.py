@@ -1,0 +1,1 @@
+"""Learners with latent variables. Arrays in, arrays out."""

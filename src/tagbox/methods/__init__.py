@@ -1,0 +1,1 @@
+"""The recipes, the Annotator that runs them, its result and model files."""
