@@ -6,7 +6,9 @@ from scipy import sparse
 from tagbox.data.arrays import Floats, Ints
 from tagbox.data.kernels import kernel
 
-MAX_PASSES = 500
+MAX_SWEEPS = 50
+"""Passes over every group. After each, up to `MAX_PASSES` more visit only the groups that are still moving."""
+MAX_PASSES = 30
 
 
 def solve_svm(
@@ -19,7 +21,9 @@ def solve_svm(
     order = np.argsort(groups, kind="stable")
     starts = np.searchsorted(groups[order], np.arange(len(costs) + 1))
     weights: Floats = np.asarray(rows.T @ duals, np.float64)
-    _ascend((rows.indptr, rows.indices, rows.data), margins, order, starts, costs, duals, weights, tolerance)
+    # Unsigned indices spare the compiled loops a test for negative ones.
+    matrix = rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data
+    _ascend(matrix, margins, order, starts, costs, duals, weights, tolerance)
     return weights
 
 
@@ -47,40 +51,63 @@ def _add(rows: Csr, row: int, amount: float, weights: Floats) -> None:
 
 
 @kernel
+def _squared_distance(rows: Csr, a: int, b: int, zeros: Floats) -> float:
+    """Between two rows. `zeros` is scratch space, and is left as it was."""
+    _add(rows, a, 1.0, zeros)
+    _add(rows, b, -1.0, zeros)
+    distance = _dot(rows, a, zeros) - _dot(rows, b, zeros)
+    _add(rows, b, 1.0, zeros)
+    _add(rows, a, -1.0, zeros)
+    return distance
+
+
+@kernel
+def _step(
+    rows: Csr, margins: Floats, members: Ints, cost: float, duals: Floats, weights: Floats, zeros: Floats, sweep: bool
+) -> float:
+    """Move dual mass from a group's least violated constraint to its most violated one. Returns their gap.
+
+    Outside a sweep, constraints that hold no mass are passed over.
+    """
+    unused = cost
+    for row in members:
+        unused -= duals[row]
+    up, high, down, low = SLACK, 0.0, SLACK, 0.0 if unused > 1e-12 else np.inf
+    for row in members:
+        if sweep or duals[row] > 0:
+            violation = margins[row] - _dot(rows, row, weights)
+            if violation > high:
+                up, high = row, violation
+            if violation < low and duals[row] > 0:
+                down, low = row, violation
+    if high <= low:
+        return 0.0
+    curvature = max(_squared_distance(rows, up, down, zeros), 1e-12)
+    amount = min((high - low) / curvature, unused if down == SLACK else duals[down])
+    for row, change in ((up, amount), (down, -amount)):
+        if row != SLACK:
+            duals[row] += change
+            _add(rows, row, change, weights)
+    return high - low
+
+
+@kernel
 def _ascend(
     rows: Csr, margins: Floats, order: Ints, starts: Ints, costs: Floats, duals: Floats, weights: Floats, tol: float
 ) -> None:
-    """In each group, move dual mass from its least violated constraint to its most violated one."""
-    scratch = np.zeros_like(weights)
-    visits = np.arange(len(costs))
-    state = 1
-    for _ in range(MAX_PASSES):
-        for k in range(len(visits) - 1, 0, -1):  # A fixed shuffle: the same result on any thread.
-            state = state * 48271 % 2147483647
-            visits[k], visits[state % (k + 1)] = visits[state % (k + 1)], visits[k]
-        worst = 0.0
-        for group in visits:
-            members = order[starts[group] : starts[group + 1]]
-            unused = costs[group] - duals[members].sum()
-            up, high, down, low = SLACK, 0.0, SLACK, 0.0 if unused > 1e-12 else np.inf
-            for row in members:
-                violation = margins[row] - _dot(rows, row, weights)
-                if violation > high:
-                    up, high = row, violation
-                if violation < low and duals[row] > 0:
-                    down, low = row, violation
-            if high - low <= 0:
-                continue
-            worst = max(worst, high - low)
-            _add(rows, up, 1.0, scratch)
-            _add(rows, down, -1.0, scratch)
-            curvature = _dot(rows, up, scratch) - _dot(rows, down, scratch)
-            _add(rows, down, 1.0, scratch)
-            _add(rows, up, -1.0, scratch)
-            amount = min((high - low) / max(curvature, 1e-12), unused if down == SLACK else duals[down])
-            for row, change in ((up, amount), (down, -amount)):
-                if row != SLACK:
-                    duals[row] += change
-                    _add(rows, row, change, weights)
-        if worst < tol:
-            break
+    """Coordinate ascent with shrinking, until no group's gap reaches `tol`."""
+    zeros, gaps, state = np.zeros_like(weights), np.zeros(len(costs)), 1
+    for _ in range(MAX_SWEEPS):
+        visits = np.arange(len(costs))
+        for count in range(MAX_PASSES):
+            for k in range(len(visits) - 1, 0, -1):  # A fixed shuffle: the same result on any thread.
+                state = state * 48271 % 2147483647
+                visits[k], visits[state % (k + 1)] = visits[state % (k + 1)], visits[k]
+            for group in visits:
+                members = order[starts[group] : starts[group + 1]]
+                gaps[group] = _step(rows, margins, members, costs[group], duals, weights, zeros, count == 0)
+            if not (gaps[visits] >= tol).any():
+                if count == 0:
+                    return
+                break
+            visits = visits[gaps[visits] > 0]
