@@ -1,1 +1,32 @@
-"""Tags in, boxes out."""
+"""Tags in, boxes out. Public names are imported when first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tagbox.data.boxes import BoxedImage as BoxedImage
+    from tagbox.data.boxes import Boxes as Boxes
+    from tagbox.data.boxes import BoxSet as BoxSet
+    from tagbox.errors import InputError as InputError
+    from tagbox.errors import TagboxError as TagboxError
+
+_HOMES = {
+    "BoxSet": "data.boxes",
+    "BoxedImage": "data.boxes",
+    "Boxes": "data.boxes",
+    "InputError": "errors",
+    "TagboxError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("tagbox")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tagbox' has no attribute {name!r}")
+    return getattr(import_module(f"tagbox.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
