@@ -1,0 +1,70 @@
+"""An image as OWL-ViT's 576 boxes, which depend on no prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from tagbox.data.arrays import Arrays, Floats, Pixels
+from tagbox.data.geometry import suppress
+from tagbox.features.cache import FeatureCache
+from tagbox.features.patches import MAX_SIDE, resize
+from tagbox.features.vectors import pack, unpack
+from tagbox.networks.runtime import GRAPH_VERSION, OnnxBackend
+from tagbox.networks.specs import OWLVIT, OWLVIT_GRID, Backend
+
+ANY_OBJECT = "a photo of an object"
+
+
+@dataclass(frozen=True)
+class ProposalDescriber:
+    """Gives `xyxy` in shares of the image's sides, packed `embeddings`, and the `shift` and `scale` of logits."""
+
+    backend: Backend = field(default_factory=OnnxBackend)
+    max_side: int = MAX_SIDE
+
+    @property
+    def key(self) -> str:
+        return f"proposals {OWLVIT.revision} {self.backend.key}"
+
+    def prepare(self) -> None:
+        self.backend.load(OWLVIT)
+
+    def __call__(self, rgb: Pixels) -> Arrays:
+        side = OWLVIT_GRID * OWLVIT.patch
+        found = self.backend.owlvit(resize(rgb, (side, side)))
+        centres, halves = found.cxcywh[:, :2], found.cxcywh[:, 2:] / 2
+        xyxy = np.hstack([centres - halves, centres + halves]).clip(0, 1)
+        return {"xyxy": xyxy, "embeddings": pack(found.embeddings), "shift": found.shift, "scale": found.scale}
+
+
+def embed_prompts(prompts: Sequence[str], store: FeatureCache | None = None) -> Floats:
+    """A unit query for each prompt. The text network is loaded only for prompts that the cache lacks."""
+    store = store or FeatureCache()
+    keys = {prompt: f"prompt {OWLVIT.revision} {GRAPH_VERSION} {prompt!a}" for prompt in prompts}
+    found = {prompt: entry["query"] for prompt, key in keys.items() if (entry := store.read(key))}
+    if missing := [prompt for prompt in keys if prompt not in found]:
+        from tagbox.networks.text import embed_texts
+
+        for prompt, query in zip(missing, embed_texts(missing), strict=True):
+            found[prompt] = query
+            store.write(keys[prompt], {"query": query})
+    return np.stack([found[prompt] for prompt in prompts])
+
+
+def query_logits(arrays: Arrays, queries: Floats) -> Floats:
+    """The network's logit for each box (rows) and each query (columns)."""
+    logits: Floats = (unpack(arrays["embeddings"]) @ queries.T + arrays["shift"][:, None]) * arrays["scale"][:, None]
+    return logits
+
+
+def generic_boxes(arrays: Arrays, count: int) -> Floats:
+    """The `count` most object-like boxes that overlap by at most half, in pixels of the original."""
+    best = suppress(arrays["xyxy"], query_logits(arrays, _any_object())[:, 0], 0.5)[:count]
+    return np.asarray(arrays["xyxy"][best] * np.tile(arrays["size_wh"], 2))
+
+
+@cache
+def _any_object() -> Floats:
+    return embed_prompts([ANY_OBJECT])

@@ -1,0 +1,92 @@
+"""Running the networks on ONNX Runtime, from graphs that are built once into the cache."""
+
+import threading
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from tagbox.data.arrays import Floats, Pixels
+from tagbox.data.files import atomic_path, cache_folder
+from tagbox.networks.hub import Checkpoint
+from tagbox.networks.specs import DINOV2, OWLVIT, Detections, Tokens
+
+GRAPH_VERSION = 1
+"""Part of file names and cache keys: raise it when a graph would give other values."""
+POSITION_GRID = 37
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class OnnxBackend:
+    """The CPU backend. Each call uses one core, which wastes less than splitting an image over several."""
+
+    int8: bool = True
+
+    @property
+    def key(self) -> str:
+        return f"onnx {GRAPH_VERSION} {'int8' if self.int8 else 'float32'}"
+
+    def load(self, checkpoint: Checkpoint) -> None:
+        self._session(checkpoint)
+
+    def dinov2(self, rgb: Pixels) -> Tokens:
+        down, across = (_resampler(side // DINOV2.patch) for side in rgb.shape[:2])
+        inputs = {"pixels": _cut(rgb, DINOV2.patch), "down": down, "across": across}
+        whole, patches = self._session(DINOV2).run(None, inputs)
+        return Tokens(whole[0], patches)
+
+    def owlvit(self, rgb: Pixels) -> Detections:
+        boxes, embeddings, shift, scale = self._session(OWLVIT).run(None, {"pixels": _cut(rgb, OWLVIT.patch)})
+        return Detections(boxes, embeddings, shift[:, 0], scale[:, 0])
+
+    def _session(self, checkpoint: Checkpoint) -> Any:
+        with _loading:
+            return _shared_session("dinov2" if checkpoint is DINOV2 else "owlvit_image", checkpoint, int8=self.int8)
+
+
+def open_session(tower: str, checkpoint: Checkpoint, *, int8: bool) -> Any:
+    """A session for a function of `towers`. A graph that is missing from the cache, or damaged, is built."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan for every shape of image.
+    stem = f"{tower}-{checkpoint.revision[:8]}-v{GRAPH_VERSION}-{'int8' if int8 else 'float32'}"
+    return onnxruntime.InferenceSession(_graph_bytes(stem, tower, int8), options, providers=["CPUExecutionProvider"])
+
+
+_shared_session = cache(open_session)
+
+
+def _graph_bytes(stem: str, tower: str, int8: bool) -> bytes:
+    """The file's name holds its checksum, since damaged weights would load and give wrong features."""
+    folder = cache_folder() / "models"
+    for path in folder.glob(f"{stem}-*.onnx"):
+        graph = path.read_bytes()
+        if path.stem == f"{stem}-{zlib.crc32(graph):08x}":
+            return graph
+    from tagbox.networks import towers
+
+    graph = getattr(towers, tower)(int8=int8)
+    with atomic_path(folder / f"{stem}-{zlib.crc32(graph):08x}.onnx") as partial:
+        partial.write_bytes(graph)
+    return graph
+
+
+def _cut(rgb: Pixels, patch: int) -> Pixels:
+    """A row for each patch."""
+    grid = rgb.reshape(rgb.shape[0] // patch, patch, rgb.shape[1] // patch, patch * 3)
+    return grid.swapaxes(1, 2).reshape(-1, patch * patch * 3)
+
+
+@cache
+def _resampler(count: int) -> Floats:
+    """The matrix of antialiased bicubic resampling from DINOv2's position grid to `count` places."""
+    identity = Image.fromarray(np.eye(POSITION_GRID, dtype=np.float32))
+    return np.asarray(identity.resize((POSITION_GRID, count), Image.Resampling.BICUBIC))

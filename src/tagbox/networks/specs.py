@@ -1,0 +1,57 @@
+"""The pretrained networks, and what a backend that runs them must offer."""
+
+from typing import NamedTuple, Protocol
+
+from tagbox.data.arrays import Floats, Pixels
+from tagbox.networks.hub import Checkpoint
+
+DINOV2 = Checkpoint(
+    "facebook/dinov2-with-registers-small",
+    "0d9846e56b43a21fa46d7f3f5070f0506a5795a9",
+    patch=14,
+    mean=(0.485, 0.456, 0.406),
+    deviation=(0.229, 0.224, 0.225),
+)
+REGISTERS = 4
+
+OWLVIT = Checkpoint(
+    "google/owlvit-base-patch32",
+    "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    patch=32,
+    mean=(0.48145466, 0.4578275, 0.40821073),
+    deviation=(0.26862954, 0.26130258, 0.27577711),
+)
+OWLVIT_GRID = 24
+
+
+class Tokens(NamedTuple):
+    """DINOv2's view of an image: one vector for the whole, and a row for each patch in reading order."""
+
+    whole: Floats
+    patches: Floats
+
+
+class Detections(NamedTuple):
+    """OWL-ViT's view of an image, a row a box. Its logit for a query is `(cosine + shift) * scale`."""
+
+    cxcywh: Floats
+    embeddings: Floats
+    shift: Floats
+    scale: Floats
+
+
+class Backend(Protocol):
+    """Runs the image networks. Calls may come from several threads at once."""
+
+    @property
+    def key(self) -> str:
+        """Names everything about the backend that changes its results."""
+
+    def load(self, checkpoint: Checkpoint) -> None:
+        """Make a network ready, fetching it if need be."""
+
+    def dinov2(self, rgb: Pixels) -> Tokens:
+        """For an image whose sides are multiples of the patch size."""
+
+    def owlvit(self, rgb: Pixels) -> Detections:
+        """For a square image of `OWLVIT_GRID` patches a side."""
