@@ -73,7 +73,7 @@ def _graph_bytes(stem: str, tower: str, int8: bool) -> bytes:
             return graph
     from tagbox.networks import towers
 
-    graph = getattr(towers, tower)(int8=int8)
+    graph = bytes(getattr(towers, tower)(int8=int8))
     with atomic_path(folder / f"{stem}-{zlib.crc32(graph):08x}.onnx") as partial:
         partial.write_bytes(graph)
     return graph

@@ -18,8 +18,8 @@ def embed_texts(texts: Sequence[str]) -> Floats:
     """A unit row for each text. Words beyond the tower's 16 tokens are dropped."""
     tokenizer, session = _tokenizer(), open_session("owlvit_text", OWLVIT, int8=False)
     ids = [np.array([START, *tokenizer.encode(text).ids[: MAX_TOKENS - 2], END]) for text in texts]
-    rows: Floats = np.vstack([session.run(None, {"ids": row, "places": np.arange(len(row))})[0] for row in ids])
-    return rows / np.sqrt((rows**2).sum(1, keepdims=True))
+    rows = np.vstack([session.run(None, {"ids": row, "places": np.arange(len(row))})[0] for row in ids])
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
 def _tokenizer() -> Tokenizer:
