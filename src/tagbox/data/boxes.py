@@ -8,6 +8,11 @@ import numpy as np
 from tagbox.data.arrays import Floats, Ints, Mask
 from tagbox.errors import InputError
 
+UNKNOWN_SIZE = (0, 0)
+"""The size of an image whose file gives boxes in pixels, but no size."""
+UNIT_SIZE = (1, 1)
+"""The size of an image whose file gives boxes as shares of its sides, but no size."""
+
 
 @dataclass(frozen=True, eq=False)
 class Boxes:
@@ -54,10 +59,11 @@ class BoxedImage:
 
     Attributes:
         name: Its path relative to the image folder, with `/`.
-        size_wh: Its upright size in pixels.
+        size_wh: Its upright size in pixels. Read from another tool's file, it may be `UNKNOWN_SIZE` or `UNIT_SIZE`.
         boxes: Its objects.
         tags: Indices of the classes that it is tagged with, whether or not they have a box.
         ignored: Crowds and difficult objects of a truth file, which scoring passes over.
+        untouched: The rows of `boxes` that a review tool marks as predictions that nobody changed.
     """
 
     name: str
@@ -65,6 +71,7 @@ class BoxedImage:
     boxes: Boxes = field(default_factory=Boxes)
     tags: tuple[int, ...] = ()
     ignored: Boxes = field(default_factory=Boxes)
+    untouched: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

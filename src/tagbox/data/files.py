@@ -8,6 +8,9 @@ from pathlib import Path
 
 import platformdirs
 
+OUTPUT_MARKER = ".tagbox.json"
+"""A file in every folder that tagbox writes. A search for images passes over such folders."""
+
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:

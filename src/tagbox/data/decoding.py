@@ -1,0 +1,129 @@
+"""From an image file, a Pillow image or an array to 8-bit RGB."""
+
+import importlib
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from tagbox.data.depth import to_8_bits
+from tagbox.errors import InputError, UnreadableImageError
+
+MAX_MEGAPIXELS = 250
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000", "AVIF")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file. Whatever goes wrong in the block becomes an `UnreadableImageError` that gives the cause."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise UnreadableImageError("not a regular file")
+        with path.open("rb") as file:
+            yield file
+    except UnreadableImageError:
+        raise
+    except MemoryError as error:
+        raise UnreadableImageError("too large for the free memory") from error
+    except Image.DecompressionBombError as error:
+        raise UnreadableImageError("too many pixels for its file type; save it as JPEG or PNG") from error
+    except Exception as error:  # Decoders raise a dozen types for damaged files.
+        cause = getattr(error, "strerror", None)
+        raise UnreadableImageError(f"cannot be opened: {cause}" if cause else f"damaged: {error}") from error
+
+
+def open_image(file: IO[bytes]) -> Image.Image:
+    """Identify a file by its content. Pixels are decoded on demand, except those of more than 8 bits.
+
+    `Image.open` is passed over: its size limit is a global setting, and too low for a 200-megapixel phone.
+    """
+    start = file.read(32)
+    if not start:
+        raise UnreadableImageError("the file is empty")
+    file.seek(0)
+    if start[:4] in (b"II*\0", b"MM\0*", b"II+\0"):
+        header = Image.Exif()
+        header.load_from_fp(file)
+        _check_size((header[ExifTags.Base.ImageWidth], header[ExifTags.Base.ImageLength]))
+        if np.max(header.get(ExifTags.Base.BitsPerSample, 1)) > 8 and _opencv_reads(header):
+            return _decode_deep(file)
+        file.seek(0)
+    image = _identify(file, start)
+    _check_size(image.size)
+    if image.format == "PNG" and start[24] == 16:
+        deep = _decode_deep(file)
+        deep.info["exif"] = image.info.get("exif", b"")
+        return deep
+    return image
+
+
+def to_rgb(image: Image.Image) -> Image.Image:
+    """The image as 8-bit RGB, itself if it already is. Transparent parts are white, as viewers show them."""
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(to_8_bits(np.asarray(image)))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def from_array(array: NDArray[Any]) -> Image.Image:
+    """An 8-bit copy of grey, grey and alpha, RGB or RGBA samples of any numeric type."""
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or channels > 4 or not array.size or array.dtype.kind not in "buif":
+        raise InputError(
+            "An image array must hold numbers in the shape (height, width) or (height, width, 3 or 4), in RGB order, "
+            f"not {array.dtype} in the shape {array.shape}."
+        )
+    planes = np.atleast_3d(array)
+    image = Image.fromarray(to_8_bits(planes[..., :3] if channels > 2 else planes[..., 0]).copy())
+    if channels in (2, 4) and (opaque := float(planes[..., -1].max())) > 0:
+        full = 255 if array.dtype == np.uint8 else opaque
+        image.putalpha(Image.fromarray((planes[..., -1] * np.float32(255 / full)).round().astype(np.uint8)))
+    return image
+
+
+def _identify(file: IO[bytes], start: bytes) -> Image.Image:
+    if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avif" not in start:
+        try:
+            heif: Image.Image = importlib.import_module("pillow_heif").HeifImageFile(file)
+        except ImportError:
+            raise UnreadableImageError("HEIC needs tagbox's `heif` extra: pip install pillow-heif") from None
+        return heif
+    Image.init()
+    for name in _FORMATS:
+        factory, accepts = Image.OPEN.get(name, (None, None))
+        if factory and accepts and accepts(start[:16]) is True:
+            return factory(file, "")
+    raise UnreadableImageError("not an image of a known type")
+
+
+def _check_size(size_wh: tuple[int, int]) -> None:
+    width, height = size_wh
+    if width * height > MAX_MEGAPIXELS * 1e6:
+        raise UnreadableImageError(
+            f"{width} x {height} pixels is over the limit of {MAX_MEGAPIXELS} megapixels; reduce it or cut it up"
+        )
+
+
+def _opencv_reads(header: Image.Exif) -> bool:
+    """Whether a deep TIFF is plain grey or RGB. Pillow knows the rarer kinds, such as CMYK."""
+    return header.get(ExifTags.Base.PhotometricInterpretation) in (1, 2)
+
+
+def _decode_deep(file: IO[bytes]) -> Image.Image:
+    """Decode with OpenCV, since Pillow keeps only the top 8 bits of colour samples. A TIFF comes out upright."""
+    import cv2
+
+    file.seek(0)
+    samples = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise UnreadableImageError("damaged, or a kind of high-bit-depth image that cannot be decoded")
+    if samples.ndim == 3 and samples.shape[2] > 2:
+        samples[..., [0, 2]] = samples[..., [2, 0]]
+    return from_array(samples)
