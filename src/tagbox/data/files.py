@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-OUTPUT_MARKER = ".tagbox.json"
+OUTPUT_MARKER = ".tagbox-output"
 """A file in every folder that tagbox writes. A search for images passes over such folders."""
 
 
