@@ -58,7 +58,7 @@ def _moved(image: BoxedImage, name: str, size_wh: tuple[int, int], labels: Ints)
 
 
 def _scale(image: BoxedImage, size_wh: tuple[int, int]) -> tuple[float, float]:
-    """A reduced copy of an image is scaled. A copy of another shape was turned or cut, so its boxes cannot be placed."""
+    """A reduced copy of an image is scaled. One of another shape was turned or cut, so its boxes cannot be placed."""
     sizes = (image.size_wh, size_wh)
     if UNKNOWN_SIZE in sizes and UNIT_SIZE in sizes:
         raise InputError(f"The size of '{image.name}' is not given. Put the images beside the label files.")

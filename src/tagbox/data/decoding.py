@@ -4,6 +4,7 @@ import importlib
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[IO[bytes]]:
+def reading(path: Path) -> Iterator[BufferedReader]:
     """Open a file. Whatever goes wrong in the block becomes an `UnreadableImageError` that gives the cause."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):

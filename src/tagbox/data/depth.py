@@ -23,9 +23,9 @@ def to_8_bits(samples: NDArray[Any]) -> Pixels:
     if samples.dtype.kind == "u" and samples.dtype.itemsize == 2:
         for factor in (257, 256):
             if not (samples[0] % factor).any() and not (samples % factor).any():
-                return (samples // factor).astype(np.uint8)
+                return np.asarray(samples // factor, np.uint8)
     low, high = _range(samples)
-    scaled = samples.astype(np.float32 if samples.dtype.itemsize <= 2 else np.float64)
+    scaled: NDArray[Any] = samples.astype(np.float32 if samples.dtype.itemsize <= 2 else np.float64)
     scaled -= low
     scaled *= 255 / (high - low)
     pixels: Pixels = np.nan_to_num(scaled, copy=False).clip(0, 255, out=scaled).round(out=scaled).astype(np.uint8)

@@ -42,7 +42,7 @@ class ImageSource:
         """A hash of the content, whatever the name. Raises `UnreadableImageError` if the file cannot be opened."""
         if isinstance(self.content, Path):
             with reading(self.content) as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                return hashlib.file_digest(file, "sha256").hexdigest()
         picture = read_image(self)
         return hashlib.sha256(repr(picture.size_wh).encode() + picture.rgb.tobytes()).hexdigest()
 
@@ -80,10 +80,15 @@ def read_image(source: ImageSource, max_side: int | None = None) -> Picture:
         return _picture(image, size_wh if drafted else image.size, max_side, drafted[1] if drafted else None)
 
 
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """The size of an opened image once it is turned, without decoding it."""
+    return image.size[::-1] if image.format != "TIFF" and orientation(image) in _SIDEWAYS else image.size
+
+
 def orientation(image: Image.Image) -> int:
     """The EXIF orientation, 1 to 8. A missing, invalid or damaged one means upright."""
-    try:
-        value = image.getexif().get(ExifTags.Base.Orientation)
+    try:  # The PNG reader's own `getexif` would decode the pixels.
+        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
     except Exception:  # Damaged metadata raises many types, and the pixels are still good.
         return 1
     return int(value) if value in _TURNS else 1

@@ -43,10 +43,10 @@ def export_names(names: Iterable[str], *, flat: bool) -> dict[str, str]:
     for name in sorted(wanted, key=lambda name: ("".join(wanted[name]) != name, name)):
         stem, suffix = wanted[name]
         choice, attempt = stem, 0
-        while _folded(choice) in taken:
+        while folded(choice) in taken:
             attempt += 1
             choice = f"{stem}_{split_suffix(name)[1][1:].lower()}{attempt if attempt > 1 else ''}"
-        taken.add(_folded(choice))
+        taken.add(folded(choice))
         given[name] = choice + suffix
     return {name: given[name] for name in wanted}
 
@@ -64,7 +64,12 @@ def match_names(theirs: Iterable[str], ours: Sequence[str]) -> dict[str, str]:
     found = {name: name for name in theirs if name in known}
     if len(found) in (len(theirs), len(known)):
         return found
-    for our_keys, their_keys in _rules(theirs, ours):
+    our_copies = _copy_names(ours)
+    for layout in range(2):
+        originals = {copies[layout]: name for name, copies in our_copies.items()}
+        if all(name in originals for name in theirs):
+            return {name: originals[name] for name in theirs}
+    for our_keys, their_keys in _rules(our_copies, _copy_names(theirs)):
         index, taken = defaultdict(list), set(found.values())
         for name in ours:
             for key in our_keys(name) if name not in taken else ():
@@ -77,20 +82,20 @@ def match_names(theirs: Iterable[str], ours: Sequence[str]) -> dict[str, str]:
 
 
 _Keys = Callable[[str], Iterable[str]]
+_Copies = dict[str, tuple[str, str]]
 
 
-def _rules(theirs: Sequence[str], ours: Sequence[str]) -> Iterable[tuple[_Keys, _Keys]]:
+def _rules(our_copies: _Copies, their_copies: _Copies) -> Iterable[tuple[_Keys, _Keys]]:
     """Pairs of functions that give the keys of one of our names and of one of theirs, best first."""
-    our_copies, their_copies = _copy_names(ours), _copy_names(theirs)
-    yield (lambda name: {_folded(copy) for copy in our_copies[name]}), lambda name: _tails(_folded(name))
-    yield (lambda name: [_folded(name)]), lambda name: map(_folded, their_copies[name])
-    yield (lambda name: [_folded(name)]), lambda name: _tails(_folded(name))
-    yield (lambda name: _tails(_folded(name))), lambda name: [_folded(name)]
-    yield (lambda name: {_loose(copy) for copy in our_copies[name]}), lambda name: _tails(_loose(name))
-    yield (lambda name: {tail for copy in our_copies[name] for tail in _tails(_loose(copy))}), _last_parts
+    yield (lambda name: {folded(copy) for copy in our_copies[name]}), lambda name: tails(folded(name))
+    yield (lambda name: [folded(name)]), lambda name: map(folded, their_copies[name])
+    yield (lambda name: [folded(name)]), lambda name: tails(folded(name))
+    yield (lambda name: tails(folded(name))), lambda name: [folded(name)]
+    yield (lambda name: {_loose(copy) for copy in our_copies[name]}), lambda name: tails(_loose(name))
+    yield (lambda name: {tail for copy in our_copies[name] for tail in tails(_loose(copy))}), _last_parts
 
 
-def _copy_names(names: Sequence[str]) -> dict[str, tuple[str, str]]:
+def _copy_names(names: Sequence[str]) -> _Copies:
     nested, flat = export_names(names, flat=False), export_names(names, flat=True)
     return {name: (nested[name], flat[name]) for name in names}
 
@@ -120,13 +125,14 @@ def _wanted(name: str, flat: bool) -> tuple[str, str]:
     return "/".join(map(safe_part, parts)), suffix
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """Equal for names that some file system takes for one."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def _loose(name: str) -> str:
     """What is left of a name after a web upload, which drops punctuation, and without the suffix."""
-    return re.sub(r"[^\w./-]", "", re.sub(r"\s", "_", _folded(split_suffix(name)[0])))
+    return re.sub(r"[^\w./-]", "", re.sub(r"\s", "_", folded(split_suffix(name)[0])))
 
 
 def _last_parts(name: str) -> list[str]:
@@ -135,6 +141,7 @@ def _last_parts(name: str) -> list[str]:
     return [_loose(name)] + ([_loose(uploaded.rpartition("/")[2])] if uploaded != name else [])
 
 
-def _tails(name: str) -> list[str]:
+def tails(name: str) -> list[str]:
+    """A path, then that path without its first folder, and so on."""
     parts = name.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -41,6 +41,11 @@ def means_background(tag: str) -> bool:
     return words(tag) in _CLEARLY_BACKGROUND or words(tag) in _USUALLY_BACKGROUND
 
 
+def is_wrapper(folder: str) -> bool:
+    """Whether a folder's name, such as `train` or `images`, says nothing of what its images show."""
+    return bool(_WRAPPERS.fullmatch(words(folder)))
+
+
 def merge_spellings(tagging: Tagging) -> Tagging:
     """Give tags that differ only by case their commonest spelling."""
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -78,14 +83,14 @@ def tags_from_folders(names: Sequence[str], root: Path) -> tuple[Tagging, list[S
     tagging = {name: _folder_tags(path, root) for name, path in folders.items() if name not in untagged}
     skipped = [Skipped(name, "in a folder of ground-truth masks") for name in masks]
     if not any(tagging.values()):
-        label = next((part for part in reversed(root.parts[1:]) if not _WRAPPERS.fullmatch(words(part))), "object")
+        label = next((part for part in reversed(root.parts[1:]) if not is_wrapper(part)), "object")
         return tagging | {name: {label} for name in loose}, skipped
     _check_loose(loose, tagging, root)
     return tagging, skipped + [Skipped(name, "beside the class folders, so it has no tag") for name in loose]
 
 
 def _folders(name: str) -> list[str]:
-    return [part for part in name.split("/")[:-1] if words(part) and not _WRAPPERS.fullmatch(words(part))]
+    return [part for part in name.split("/")[:-1] if words(part) and not is_wrapper(part)]
 
 
 def _folder_tags(folders: list[str], root: Path) -> set[str]:

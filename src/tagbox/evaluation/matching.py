@@ -31,7 +31,7 @@ def judge(xyxy: Floats, objects: Floats, ignored: Floats) -> Outcome:
     overlap = iou(xyxy, objects)
     on_object, on_ignored = (overlap >= MIN_IOU).any(1), (iou(xyxy, ignored) >= MIN_IOU).any(1)
     overlap = overlap[on_object | ~on_ignored]
-    located = bool((on_object | on_ignored)[:1].any())
+    located = bool(np.asarray(on_object | on_ignored)[:1].any())
     return Outcome(located, len(overlap), int(_take_by_score(overlap).sum()), _assign_by_overlap(overlap))
 
 

@@ -159,7 +159,8 @@ def _score_class(
 
 def _average_precision(ranked: _ByImage, objects: _ByImage, crowds: _ByImage, names: list[str]) -> float:
     """The mean, at 101 levels of recall, of the best precision at that recall or more."""
-    scores, hits = [np.zeros(0)], [np.zeros(0, bool)]
+    scores: list[Floats] = [np.zeros(0)]
+    hits = [np.zeros(0, bool)]
     for name in filter(ranked.__contains__, names):
         xyxy = ranked[name].xyxy[:_COCO_MAX_BOXES]
         hit, counted = coco_hits(xyxy, objects.get(name, _NO_BOXES).xyxy, crowds.get(name, _NO_BOXES).xyxy)

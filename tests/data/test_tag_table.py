@@ -1,0 +1,126 @@
+import openpyxl
+import pytest
+
+from tagbox.data.dataset import Dataset
+from tagbox.errors import InputError
+
+EXPECTED = {"01.jpg": "cat", "a/02.jpg": "cat+dog", "é 3.png": "dog", "04.jpg": ""}
+PLAIN = "image,label\n01.jpg,cat\na/02.jpg,cat\na/02.jpg,dog\né 3.png,dog\n04.jpg,\n"
+LISTS = "01.jpg,cat\na/02.jpg,{}\né 3.png,dog\n04.jpg,{}\n"
+FLAGS = "01.jpg,{1},{0}\na/02.jpg,{1},{1}\né 3.png,{0},{1}\n04.jpg,{0},{0}\n"
+
+TABLES = {
+    "plain": PLAIN,
+    "semicolons, BOM, CRLF": "\ufeff" + PLAIN.replace(",", ";").replace("\n", "\r\n"),
+    "separator hint": "sep=;\n" + PLAIN.replace(",", ";"),
+    "tabs": PLAIN.replace(",", "\t"),
+    "spaces": PLAIN.replace(",", " , "),
+    "title and empty rows": "Images, tagged in May\n,\n\n" + PLAIN.replace("\n04", "\n,\n\n04"),
+    "no header": PLAIN.removeprefix("image,label\n"),
+    "usual titles": PLAIN.replace("image,label", "File_Name,CLASS"),
+    "other titles": PLAIN.replace("image,label", "Bild,Tier"),
+    "repeated header": PLAIN + PLAIN,
+    "row order": "image,label\n" + "\n".join(PLAIN.splitlines()[:0:-1]),
+    "Windows paths": PLAIN.replace("a/", ".\\a\\"),
+    "another machine": "path,tag\n" + "".join(f"C:\\me\\pics\\{row}\n" for row in PLAIN.splitlines()[1:]),
+    "from the table": "path,tag\n" + "".join(f"photos/{row}\n" for row in PLAIN.splitlines()[1:]),
+    "bare names": PLAIN.replace("a/", "").replace("01.jpg", "01.JPG").replace("é", "e\u0301"),
+    "ids and row numbers": ",image_id,label\n1,4,\n2,1,cat\n3,2,cat\n4,2,dog\n5,é 3,dog\n",
+    "case of tags": PLAIN.replace("01.jpg,cat", "01.jpg,CAT"),
+    "named background": PLAIN.replace("04.jpg,", "04.jpg,None"),
+    "extra columns": "label,class_name,file,score\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
+    "2,dog,é 3.png,1\n,,04.jpg,0",
+    "quoted list": "image,tags\n" + LISTS.format('"cat, dog"', ""),
+    "unquoted list": "image,tags\n" + LISTS.format("cat,dog", ""),
+    "list with semicolons": "image,tags\n" + LISTS.format("cat;dog", ""),
+    "list with bars": "image,tags\n" + LISTS.format("cat|dog", ""),
+    "Python list": "image,tags\n" + LISTS.format("\"['cat', 'dog']\"", "[]"),
+    "commas within semicolons": ("image,tags\n" + LISTS).replace(",", ";").format("cat,dog", ""),
+    "numbered columns": "image,tag 1,tag 2\n" + LISTS.format("cat,dog", ""),
+    "0 and 1": "image,cat,dog\n" + FLAGS.format(0, 1),
+    "floats": "image,cat,dog\n" + FLAGS.format(0.0, 1.0),
+    "words": "image,cat,dog\n" + FLAGS.format("FALSE", "TRUE"),
+    "crosses": "image,cat,dog\n" + FLAGS.format("", "x"),
+    "flags among others": "image,cat,dog,is_valid,camera\n" + FLAGS.format(0, 1).replace("\n", ",1,north\n"),
+}
+
+
+@pytest.fixture
+def load(folder, tmp_path):
+    def from_text(text, *more, **options):
+        (tmp_path / "tags.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return Dataset.from_folder(folder(*EXPECTED, *more), tags=tmp_path / "tags.csv", **options)
+
+    return from_text
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_every_form_gives_the_same_tags(load, tags_of, form):
+    dataset = load(TABLES[form])
+    assert (tags_of(dataset), dataset.skipped) == (EXPECTED, ())
+
+
+def test_a_workbook_with_a_cover_sheet_and_merged_cells(folder, tags_of, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["About these images"])
+    sheet = book.create_sheet()
+    for row in [["Tags"], [], ["Image", "Label"], [1, "cat"], [2, None], [None, "dog"], ["é 3.png", "dog"], [4]]:
+        sheet.append(row)
+    sheet.merge_cells("B4:B5")
+    sheet.merge_cells("A5:A6")
+    book.save(tmp_path / "tags.xlsx")
+    assert tags_of(Dataset.from_folder(folder(*EXPECTED), tags=tmp_path / "tags.xlsx")) == EXPECTED
+
+
+def test_unlisted_images_and_missing_files_are_reported(load, tags_of):
+    dataset = load(PLAIN + "gone.jpg,cat\n06.jpg,N/A\n,dog\n", "05.jpg", "06.jpg")
+    assert tags_of(dataset) == EXPECTED
+    causes = dict(dataset.skipped)
+    assert list(causes) == ["05.jpg", "06.jpg", "gone.jpg", "line 9"]
+    assert ("not listed" in causes["05.jpg"], "no such image" in causes["gone.jpg"]) == (True, True)
+
+
+def test_a_background_folder_adds_to_the_table(load, tags_of):
+    assert tags_of(load(PLAIN, "../rest/01.jpg", background="../rest")) == EXPECTED | {"../rest/01.jpg": ""}
+
+
+def test_a_guard_against_formulas_is_removed(load, tags_of):
+    assert tags_of(load("image,label\n'=1.jpg,'+ve\n", "=1.jpg")) == {"=1.jpg": "+ve"}
+
+
+def test_spaces_part_tags_only_when_each_word_is_a_tag(load):
+    assert load("image,tags\n01.jpg,hot dog\n04.jpg,dog\n").classes == ("dog", "hot dog")
+    assert load("image,tags\n01.jpg,a\n04.jpg,b\n02.jpg,a b\né 3.png,b a\n").classes == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "names none of the images"),
+        ("image,label\nx.jpg,cat\n", "names none of the images"),
+        (PLAIN.encode("utf-16"), "not UTF-8"),
+        (PLAIN + "01.jpg,\n", "01.jpg is tagged 'cat' but is also background on line 7"),
+        (PLAIN.replace("a/", ""), "'02.jpg' on line 3 could be a/02.jpg or b/02.jpg"),
+        (PLAIN + "c/01.jpg,dog\n", "both end in the image 01.jpg"),
+        (PLAIN.replace("01.jpg,", '01.jpg,"'), "quotation mark"),
+        ("image\n01.jpg\n", "which column"),
+        ("image,animal,place\n01.jpg,cat,home\n", "which column .* 'animal', 'place'"),
+        ("image,label,class\n01.jpg,cat,pet\n", "both 'label' and 'class'"),
+        ("image,label,by\n01.jpg,cat,dog,me\n", "line 2 has more cells"),
+        ("image,label\n01.jpg,1\n04.jpg,0\n", "two classes, or one class and background"),
+        ("image,cat,dog\n" + FLAGS.format(0, 1).replace("0,1", "0,maybe"), "line 4 has 'maybe' under 'dog'"),
+        ("image,tags\n" + LISTS.format("cat dog", ""), "'cat dog' could be one tag or several"),
+    ],
+)
+def test_an_unclear_table_names_the_cause(load, text, message):
+    with pytest.raises(InputError, match=f"tags.csv.*{message}"):
+        load(text, "b/02.jpg")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.xlsx", "not a valid xlsx"), ("a.xls", "Save it as"), ("b", "Cannot")]
+)
+def test_files_that_are_not_tables(folder, name, message):
+    root = folder("0.jpg", "a.xlsx", "a.xls")
+    with pytest.raises(InputError, match=message):
+        Dataset.from_folder(root, tags=root / name)
