@@ -7,15 +7,29 @@ if TYPE_CHECKING:
     from tagbox.data.boxes import BoxedImage as BoxedImage
     from tagbox.data.boxes import Boxes as Boxes
     from tagbox.data.boxes import BoxSet as BoxSet
+    from tagbox.data.dataset import Dataset as Dataset
     from tagbox.errors import InputError as InputError
     from tagbox.errors import TagboxError as TagboxError
+    from tagbox.evaluation import Evaluation as Evaluation
+    from tagbox.evaluation import evaluate as evaluate
+    from tagbox.formats import read_boxes as read_boxes
+    from tagbox.learning.partition import ContextPartitioner as ContextPartitioner
+    from tagbox.methods.annotations import Annotations as Annotations
+    from tagbox.methods.annotator import Annotator as Annotator
 
 _HOMES = {
+    "Annotations": "methods.annotations",
+    "Annotator": "methods.annotator",
     "BoxSet": "data.boxes",
     "BoxedImage": "data.boxes",
     "Boxes": "data.boxes",
+    "ContextPartitioner": "learning.partition",
+    "Dataset": "data.dataset",
+    "Evaluation": "evaluation",
     "InputError": "errors",
     "TagboxError": "errors",
+    "evaluate": "evaluation",
+    "read_boxes": "formats",
 }
 __all__ = list(_HOMES)
 

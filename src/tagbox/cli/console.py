@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from rich import box
 from rich.console import Console
@@ -57,10 +58,6 @@ def showing_progress() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _amount(description: str, done: float, total: float) -> str:
-    return f"{done:,.0f}/{total:,.0f}" + (" MB" if description.startswith("Download") else "")
-
-
 class _Bars:
     """A bar for each open step. The display is live only while there is one."""
 
@@ -68,7 +65,7 @@ class _Bars:
         self.bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
-            TextColumn("{task.fields[amount]}"),
+            TextColumn("{task.completed:,.0f}/{task.total:,.0f}"),
             TimeRemainingColumn(compact=True),
             TextColumn("left"),
             console=err,
@@ -78,17 +75,10 @@ class _Bars:
 
     @contextmanager
     def step(self, description: str, total: float) -> Iterator[progress.Advance]:
-        task = self.bars.add_task(description, total=total, amount=_amount(description, 0, total))
-        done = 0.0
-
-        def advance(amount: float) -> None:
-            nonlocal done
-            done += amount
-            self.bars.update(task, completed=done, amount=_amount(description, done, total))
-
+        task = self.bars.add_task(description, total=total)
         self.bars.start()
         try:
-            yield advance
+            yield partial(self.bars.advance, task)
         finally:
             self.bars.remove_task(task)
             if not self.bars.tasks:
@@ -107,6 +97,6 @@ def _logged_step(description: str, total: float) -> Iterator[progress.Advance]:
         if now - shown >= LOG_EVERY_SECONDS and 0 < done < total:
             shown = now
             minutes, seconds = divmod(round((now - started) * (total - done) / done), 60)
-            err.print(f"{description}: {_amount(description, done, total)}, {minutes}:{seconds:02} left")
+            err.print(f"{description}: {done:,.0f}/{total:,.0f}, {minutes}:{seconds:02} left")
 
     yield advance

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from tagbox.data.files import OUTPUT_MARKER
 from tagbox.errors import InputError
 
-MANIFEST = ".tagbox-output"
 VERSION = 1
 
 
@@ -55,16 +55,16 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 def write_manifest(folder: Path, kind: str) -> None:
     """Claim everything that is now in `folder`."""
-    folders = sorted(path.parent.name for path in folder.glob(f"*/{MANIFEST}"))
+    folders = sorted(path.parent.name for path in folder.glob(f"*/{OUTPUT_MARKER}"))
     names = (path.relative_to(folder) for path in files_below(folder))
     files = {name.as_posix(): Stamp.of(folder / name) for name in names if name.parts[0] not in folders}
     content = {"version": VERSION, "kind": kind, "files": files, "folders": folders}
-    (folder / MANIFEST).write_text(json.dumps(content), encoding="ascii")
+    (folder / OUTPUT_MARKER).write_text(json.dumps(content), encoding="ascii")
 
 
 def read_manifest(folder: Path) -> Manifest | None:
     """The folder's manifest, or None if tagbox did not write the folder."""
-    path = folder / MANIFEST
+    path = folder / OUTPUT_MARKER
     if folder.is_symlink() or not path.is_file():
         return None
     try:
@@ -88,4 +88,4 @@ def written_files(folder: Path) -> dict[Path, Stamp]:
     for path in folder.iterdir():
         if path.name in manifest.folders:
             files |= written_files(path)
-    return files | {folder / MANIFEST: Stamp.of(folder / MANIFEST)}
+    return files | {folder / OUTPUT_MARKER: Stamp.of(folder / OUTPUT_MARKER)}

@@ -100,7 +100,8 @@ def _settle(work: Path) -> None:
     journal = work / "journal"
     for move in json.loads(journal.read_bytes()) if journal.exists() else ():
         source, target = (Path(os.path.normpath(work / name)) for name in move)
-        if os.path.lexists(source) and not os.path.lexists(target):
+        inside = all(path.parent.resolve().is_relative_to(work.parent) for path in (source, target))
+        if inside and os.path.lexists(source) and not os.path.lexists(target):
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
     journal.unlink(missing_ok=True)
@@ -155,7 +156,7 @@ def _plan(folder: Path, kind: str, work: Path) -> list[tuple[Path, Path]]:
         if target in staying or target in shared:
             raise InputError(f"{target} is yours and is in the way. Move it, or choose another output folder.")
     emptied = {parent for path in present - staying for parent in path.parents}
-    ours = (present - staying) | emptied | set(arriving.values())
+    ours = {*(present - staying), *emptied, *arriving.values()}.difference(rewritten)
     leaving = [path for path in _units(folder, shared, folder) if path in ours]
     return [
         *_set_aside(rewritten, folder),

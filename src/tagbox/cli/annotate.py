@@ -1,0 +1,68 @@
+"""`tagbox annotate` and `tagbox predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tagbox.cli.options import Formats, Method, Output, Seed
+
+
+def annotate(
+    images: Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of photos, or of class subfolders.")],
+    output: Output,
+    background: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Photos that show none of the classes. May be repeated.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="NAME", help="The one class that all of IMAGES shows.")] = None,
+    tags: Annotated[Path | None, typer.Option(metavar="TABLE", help="A CSV, TSV or xlsx of images and tags.")] = None,
+    boxes: Annotated[
+        Path | None, typer.Option(metavar="KNOWN", help="Boxes that you drew or corrected: kept, and learned from.")
+    ] = None,
+    method: Method = "accurate",
+    rounds: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="The most rounds of latent learning; 0 for none.")
+    ] = None,
+    seed: Seed = 0,
+    sample: Annotated[int | None, typer.Option(metavar="N", min=2, help="Preview on N images a class.")] = None,
+    formats: Formats = None,
+) -> None:
+    """Box the objects in tagged photos."""
+    from tagbox.cli.printing import print_dataset, print_outcome
+    from tagbox.data.dataset import Dataset
+    from tagbox.methods.annotations import ANNOTATIONS
+    from tagbox.methods.annotator import Annotator
+    from tagbox.methods.exporting import check_export
+    from tagbox.methods.output import check_output
+
+    check_export(formats or ())
+    check_output(output, ANNOTATIONS, inputs=[images, *(background or ())])
+    dataset = Dataset.from_folder(images, background=background, label=label, tags=tags, exclude=[output])
+    if sample:
+        dataset = dataset.sample(sample, seed)
+    print_dataset(dataset)
+    annotations = Annotator(method, rounds=rounds, random_state=seed).fit(dataset, boxes, near=[output]).annotations_
+    files = {"tags": str(tags) if tags else None, "boxes": str(boxes) if boxes else None}
+    annotations.save(output, formats or (), settings={"label": label, "sample": sample, **files})
+    print_outcome(annotations.findings, output)
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model.tagbox that `annotate` wrote.")],
+    images: Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of untagged photos, or one photo.")],
+    output: Output,
+    formats: Formats = None,
+) -> None:
+    """Box the learned classes in new, untagged photos."""
+    from tagbox.cli.printing import print_outcome
+    from tagbox.methods.annotations import PREDICTIONS
+    from tagbox.methods.annotator import Annotator
+    from tagbox.methods.exporting import check_export
+    from tagbox.methods.output import check_output
+
+    check_export(formats or ())
+    annotator = Annotator.load(model)
+    check_output(output, PREDICTIONS, inputs=[images])
+    annotations = annotator.predict(images, exclude=[output])
+    annotations.save(output, formats or (), settings={"model": str(model)})
+    print_outcome(annotations.findings, output)

@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+FORMAT_NAMES = "coco, yolo, voc, cvat, label-studio or crops"
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="The folder to write.")]
+Formats = Annotated[
+    list[str] | None,
+    typer.Option("--format", metavar="NAME", help=f"Also export to OUT/NAME: {FORMAT_NAMES}. May be repeated."),
+]
+Method = Annotated[str, typer.Option(metavar="accurate|fast|classic", help="How to find the boxes.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same input and seed give the same result.")]

@@ -1,0 +1,52 @@
+"""What a run says before it starts and when it is done."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tagbox.cli.console import out, plural, print_table
+from tagbox.data.dataset import Dataset
+from tagbox.data.findings import ClassFindings, Findings
+
+MOST_LISTED = 5
+
+
+def print_dataset(dataset: Dataset) -> None:
+    """The classes and counts as they were understood."""
+    background = int((~dataset.tags.any(1)).sum())
+    out.print(f"Found {plural(len(dataset), 'image')} and {plural(len(dataset.classes), 'class')}.")
+    counts = dataset.tags.sum(0)
+    print_table(["Class", "Images"], [*zip(dataset.classes, counts, strict=True), ("(background)", background)])
+    for name, count in zip(dataset.classes, counts, strict=True):
+        if count == len(dataset):
+            out.print(f"Every image shows '{name}'. Photos without it (--background) would give better boxes.")
+    out.print()
+
+
+def print_outcome(findings: Findings, folder: Path) -> None:
+    """The counts of each class, what needs a look, and where to look."""
+    counts = findings.counts()
+    rows = [
+        (item.name, count.boxed, count.boxes, _quality(item))
+        for item, count in zip(findings.classes, counts, strict=True)
+    ]
+    print_table(["Class", "Images with a box", "Boxes", "Held-out AUC"], rows)
+    out.print()
+    if reviewed := sum(bool(image.reviewed) for image in findings.images):
+        out.print(f"Kept and learned from your own boxes in {plural(reviewed, 'image')}.")
+    _print_some("Skipped", [f"{name}: {cause}" for name, cause in findings.skipped])
+    _print_some("Unresolved, as no box was found", [f"{name} ({label})" for name, label in findings.unresolved()])
+    if findings.doubts:
+        out.print(f"{plural(len(findings.doubts), 'tag')} may be wrong or missing; see the report.")
+    boxes = plural(sum(count.boxes for count in counts), "box")
+    out.print(f"Wrote {boxes} for {plural(len(findings.images), 'image')} to {folder / 'annotations.json'}")
+    out.print(f"To look at them, open {folder / 'report.html'}")
+
+
+def _quality(item: ClassFindings) -> str:
+    return "unresolved" if item.unresolved else "not checked" if item.auc is None else f"{item.auc:.2f}"
+
+
+def _print_some(title: str, lines: Sequence[str]) -> None:
+    if lines:
+        more = [f"and {len(lines) - MOST_LISTED:,} more, listed in summary.json"] if len(lines) > MOST_LISTED else []
+        out.print("\n  ".join([f"{title} ({len(lines):,}):", *lines[:MOST_LISTED], *more]))

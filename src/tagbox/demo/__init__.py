@@ -1,0 +1,1 @@
+"""A generated set to try tagbox on."""

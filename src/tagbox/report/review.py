@@ -1,0 +1,132 @@
+"""`report.html`: the boxes of a run, least certain first, with what was learned and what was left out."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from tagbox import progress
+from tagbox.data.arrays import Mask, Pixels
+from tagbox.data.boxes import Boxes
+from tagbox.data.findings import Evidence, Findings, ImageFindings
+from tagbox.data.images import read_image
+from tagbox.errors import UnreadableImageError
+from tagbox.features.workers import parallel_map
+from tagbox.report.pages import data_url, jpeg, thumbnail, write_page
+
+MOST_EMBEDDED = 500
+"""Up to this many thumbnails lie in the page, which can then be sent alone. More go in a folder beside it."""
+MOST_RUNNERS_UP = 5
+EVIDENCE_SIDE = 40
+CROP_SIDE = 128
+
+
+def write_report(findings: Findings, folder: Path) -> None:
+    """Write `report.html` into `folder`, and for a large run `thumbnails/`."""
+    images = findings.images
+    cards = [card for index, image in enumerate(images) for card in _cards(index, image, findings.predicted)]
+    doubts = [
+        {**_card(doubt.image, images[doubt.image], doubt.label, doubt.boxes), "tagged": doubt.tagged}
+        for doubt in findings.doubts
+    ]
+    shown = {index: images[index] for index in sorted({card["image"] for card in cards + doubts})}
+    urls = _thumbnails(list(shown.values()), folder)
+    data = {
+        "classes": [item.name for item in findings.classes],
+        "predicted": findings.predicted,
+        "images": {index: [image.source.name, *image.size_wh, urls[image.digest]] for index, image in shown.items()},
+        "cards": cards,
+        "doubts": doubts,
+    }
+    lessons = _lessons(findings)
+    write_page("review.html", folder / "report.html", findings=findings, data=data, lessons=lessons)
+
+
+def _cards(index: int, image: ImageFindings, predicted: bool) -> Iterator[dict[str, Any]]:
+    """A card for each class that the image is tagged with or was found to show."""
+    labels = sorted({*image.tags, *image.candidates.labels[image.kept].tolist()})
+    for label in labels:
+        rows = image.candidates.labels == label
+        yield _card(index, image, label, image.candidates[rows], image.kept[rows])
+    if predicted and not labels:
+        yield _card(index, image, -1, Boxes())
+
+
+def _card(index: int, image: ImageFindings, label: int, boxes: Boxes, kept: Mask | None = None) -> dict[str, Any]:
+    kept = np.ones(len(boxes), bool) if kept is None else kept
+    rows = np.column_stack([boxes.xyxy.round(1), boxes.scores.round(3)])
+    return {
+        "image": index,
+        "label": label,
+        "boxes": rows[kept].tolist(),
+        "others": rows[~kept][:MOST_RUNNERS_UP].tolist(),
+        "reviewed": label in image.reviewed,
+        "maps": {name: _packed(grey) for name, grey in image.evidence.get(label, Evidence()).maps.items()},
+    }
+
+
+def _packed(grey: Pixels) -> tuple[int, int, str]:
+    """Width, height and bytes, which the page paints itself."""
+    small = Image.fromarray(grey)
+    small.thumbnail((EVIDENCE_SIDE, EVIDENCE_SIDE), Image.Resampling.BOX)
+    return *small.size, base64.b64encode(small.tobytes()).decode()
+
+
+def _thumbnails(images: Sequence[ImageFindings], folder: Path) -> dict[str, str]:
+    """The address of each image's thumbnail, by digest."""
+    distinct = {image.digest: image for image in images}
+    embed = len(distinct) <= MOST_EMBEDDED
+    if not embed:
+        (folder / "thumbnails").mkdir()
+
+    def address(image: ImageFindings) -> str:
+        try:
+            content = thumbnail(image.source)
+        except UnreadableImageError:  # It went missing during the run; its boxes still stand.
+            return "data:,"
+        if embed:
+            return data_url(content)
+        name = f"thumbnails/{image.digest[:20]}.jpg"
+        (folder / name).write_bytes(content)
+        return name
+
+    made = progress.track(parallel_map(address, distinct.values()), "Writing the report", len(distinct))
+    return dict(zip(distinct, made, strict=True))
+
+
+def _lessons(findings: Findings) -> list[dict[str, object]]:
+    """What the page shows of each class."""
+    crop = partial(_crop, findings.images)
+    return [
+        {
+            "item": item,
+            "counts": counts,
+            "curve": _curve(item.objectives),
+            "exhibits": [(exhibit, list(filter(None, map(crop, exhibit.crops)))) for exhibit in item.exhibits],
+        }
+        for item, counts in zip(findings.classes, findings.counts(), strict=True)
+    ]
+
+
+def _curve(values: Sequence[float]) -> str:
+    """The points of an SVG line, in a frame of 100 by 20."""
+    if len(values) < 2:
+        return ""
+    heights = (np.max(values) - np.asarray(values)) / (np.ptp(values) or 1) * 20
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(np.linspace(0, 100, len(values)), heights, strict=True))
+
+
+def _crop(images: Sequence[ImageFindings], crop: tuple[int, tuple[float, float, float, float]]) -> str | None:
+    image, (x0, y0, x1, y1) = images[crop[0]], crop[1]
+    with suppress(UnreadableImageError):
+        side = ceil(max(image.size_wh) * CROP_SIDE / max(x1 - x0, y1 - y0, CROP_SIDE))
+        picture = Image.fromarray(read_image(image.source, side).rgb)
+        left, top, right, bottom = (round(value * picture.width / image.size_wh[0]) for value in (x0, y0, x1, y1))
+        return data_url(jpeg(np.asarray(picture.crop((left, top, max(right, left + 1), max(bottom, top + 1))))))
+    return None
