@@ -39,6 +39,8 @@ TABLES = {
     "numbered columns": "image,tag 1,tag 2\n" + LISTS.format("cat,dog", ""),
     "0 and 1": "image,cat,dog\n" + FLAGS.format(0, 1),
     "floats": "image,cat,dog\n" + FLAGS.format(0.0, 1.0),
+    "exponents": "image,cat,dog\n" + FLAGS.format("0E+00", "1.00E+00"),
+    "no-break space": PLAIN.replace("é 3", "é\xa03"),
     "words": "image,cat,dog\n" + FLAGS.format("FALSE", "TRUE"),
     "crosses": "image,cat,dog\n" + FLAGS.format("", "x"),
     "flags among others": "image,cat,dog,is_valid,camera\n" + FLAGS.format(0, 1).replace("\n", ",1,north\n"),
@@ -78,6 +80,11 @@ def test_unlisted_images_and_missing_files_are_reported(load, tags_of):
     causes = dict(dataset.skipped)
     assert list(causes) == ["05.jpg", "06.jpg", "gone.jpg", "line 9"]
     assert ("not listed" in causes["05.jpg"], "no such image" in causes["gone.jpg"]) == (True, True)
+
+
+def test_a_row_of_totals_is_reported_and_changes_no_tag(load, tags_of):
+    dataset = load(TABLES["0 and 1"] + "Total,2,2\n")
+    assert (tags_of(dataset), [item.name for item in dataset.skipped]) == (EXPECTED, ["Total"])
 
 
 def test_a_background_folder_adds_to_the_table(load, tags_of):

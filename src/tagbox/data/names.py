@@ -126,8 +126,8 @@ def _wanted(name: str, flat: bool) -> tuple[str, str]:
 
 
 def folded(name: str) -> str:
-    """Equal for names that some file system takes for one."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Equal for names that differ only by case, by how accents are stored or by the kind of space."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _loose(name: str) -> str:

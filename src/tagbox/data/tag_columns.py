@@ -18,8 +18,9 @@ _NOT_A_CLASS = re.compile(
     r"|#|id|index|row|no\.?|unnamed.*|split|(sub)?set|fold|is ?val(id)?|is ?train|train|val|test|width|height|score"
     r"|difficult|truncated|occluded|reviewed|verified|checked|notes?|comments?|date|source"
 )
-_YES = frozenset({"1", "1.0", "1,0", "1.00", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"})
-_NO = frozenset({"", "0", "0.0", "0,0", "0.00", "-1", "-", "false", "no", "n", "falsch", "faux"})
+_FLAG_WORDS = dict.fromkeys(("true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"), 1.0)
+_FLAG_WORDS |= dict.fromkeys(("", "-", "false", "no", "n", "falsch", "faux"), 0.0)
+_FLAGS = (1, 0, -1)
 _NUMBER = re.compile(r"[-+]?[\d.,]*")
 
 TaggedRow = tuple[Row, str, list[str]]
@@ -29,7 +30,9 @@ TaggedRow = tuple[Row, str, list[str]]
 def tagged_rows(rows: list[Row], is_image: Callable[[str], bool]) -> list[TaggedRow]:
     """Find the header and the columns, and read the rows below. Errors do not name the file."""
     header, image_column = _find_header(rows, is_image)
-    body = [row for row in rows if header is None or (row.line > header.line and row.cells != header.cells)]
+    below = [row for row in rows if header is None or (row.line > header.line and row.cells != header.cells)]
+    # Totals and notes say nothing of what the columns hold.
+    body = [row for row in below if split_suffix(cell := row.cell(image_column))[1] or is_image(cell)]
     titles = header.cells if header else [""] * max(len(row.cells) for row in rows)
     values = {column: [row.cell(column) for row in body] for column in range(len(titles)) if column != image_column}
     labels = _label_columns(titles, values)
@@ -39,7 +42,8 @@ def tagged_rows(rows: list[Row], is_image: Callable[[str], bool]) -> list[Tagged
         labels = labels or [_only_column(titles, values, header is not None)]
         tags = _split_at_spaces([_listed(row, labels, titles) for row in body])
         _check_not_binary(tags)
-    return [(row, row.cell(image_column), found) for row, found in zip(body, tags, strict=True)]
+    by_line = {row.line: found for row, found in zip(body, tags, strict=True)}
+    return [(row, row.cell(image_column), by_line.get(row.line, [])) for row in below]
 
 
 def _find_header(rows: list[Row], is_image: Callable[[str], bool]) -> tuple[Row | None, int]:
@@ -87,20 +91,27 @@ def _label_columns(titles: Sequence[str], values: dict[int, list[str]]) -> list[
 
 
 def _flag_columns(titles: Sequence[str], values: dict[int, list[str]]) -> list[int]:
-    """The columns that mostly say yes or no, each for the class in its title."""
+    """The columns for the class in their title: those that mostly say yes or no, and those that look like counts."""
     columns = []
     for column, cells in values.items():
-        flags = [cell.casefold() in _YES or cell.casefold() in _NO for cell in cells if cell]
-        if 2 * sum(flags) > len(flags) and not _NOT_A_CLASS.fullmatch(words(titles[column])):
+        numbers = [_number(cell) for cell in cells if cell]
+        counts = None not in numbers and numbers.count(0) > 1
+        if counts or 2 * sum(number in _FLAGS for number in numbers) > len(numbers):
             columns.append(column)
-    return columns
+    return [column for column in columns if not _NOT_A_CLASS.fullmatch(words(titles[column]))]
 
 
 def _flag(row: Row, column: int, title: str) -> bool:
-    cell = row.cell(column).casefold()
-    if cell not in _YES and cell not in _NO:
+    if (number := _number(row.cell(column))) not in _FLAGS:
         raise InputError(f"line {row.line} has '{row.cell(column)}' under '{title}', where 0 or 1 is expected.")
-    return cell in _YES
+    return number == 1
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return _FLAG_WORDS[word] if (word := cell.casefold()) in _FLAG_WORDS else float(cell.replace(",", "."))
+    except ValueError:
+        return None
 
 
 def _only_column(titles: Sequence[str], values: dict[int, list[str]], titled: bool) -> int:

@@ -33,7 +33,7 @@ def tidy(tag: str) -> str:
 
 def tag_key(tag: str) -> str:
     """Equal for two spellings of one tag."""
-    return tidy(tag).casefold()
+    return unicodedata.normalize("NFKC", tidy(tag)).casefold().removesuffix(".")
 
 
 def means_background(tag: str) -> bool:
