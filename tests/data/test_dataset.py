@@ -18,6 +18,7 @@ from tagbox.errors import InputError
         {"0.jpg": "photos", "1.webp": "photos"},
         {"0.jpg": "photos", "Background/0.jpg": ""},
         {"cat/0.jpg": "cat", "GOOD/0.jpg": "", "ok/0.jpg": "", "None/0.jpg": "", "No_Defect/0.jpg": ""},
+        {"1_cat/0.jpg": "1_cat", "0_Background/0.jpg": "", "negative_samples/0.jpg": "", "257.clutter/0.jpg": ""},
         {"train/cat/0.jpg": "cat", "Val/cat/0.jpg": "cat", "test/empty/0.jpg": "", "dog/train/0.jpg": "dog"},
         {"train/images/0.jpg": "photos", "valid/images/0.jpg": "photos"},
         {"train/cat/0.jpg": "cat", "train/cat/1.jpg": "cat", "val/Cat/0.jpg": "cat"},

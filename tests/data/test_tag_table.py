@@ -36,6 +36,10 @@ TABLES = {
     "list with bars": "image,tags\n" + LISTS.format("cat|dog", ""),
     "Python list": "image,tags\n" + LISTS.format("\"['cat', 'dog']\"", "[]"),
     "commas within semicolons": ("image,tags\n" + LISTS).replace(",", ";").format("cat,dog", ""),
+    "decimal commas": "image;tags;weight\n01.jpg;cat;7,1\na/02.jpg;cat, dog;3,4\né 3.png;dog;2,2\n04.jpg;;9,1\n",
+    "decimal commas and ids": "id;tags;weight\n1;cat;7,1\n2;cat|dog;3,4\né 3;dog;2,2\n4;;9,1\n",
+    "paths last": "tags;path\ncat;./01.jpg\ncat,dog;./a/02.jpg\ndog;./é 3.png\n;./04.jpg\n",
+    "notes in the margin": PLAIN.replace("01.jpg,cat", "01.jpg,cat,,ask Bo").replace("04.jpg,", "04.jpg,,blurred"),
     "numbered columns": "image,tag 1,tag 2\n" + LISTS.format("cat,dog", ""),
     "0 and 1": "image,cat,dog\n" + FLAGS.format(0, 1),
     "floats": "image,cat,dog\n" + FLAGS.format(0.0, 1.0),
@@ -70,6 +74,8 @@ def test_a_workbook_with_a_cover_sheet_and_merged_cells(folder, tags_of, tmp_pat
         sheet.append(row)
     sheet.merge_cells("B4:B5")
     sheet.merge_cells("A5:A6")
+    sheet["F4"] = "a note in the margin"
+    sheet["XFD1048576"].number_format = "0.0"
     book.save(tmp_path / "tags.xlsx")
     assert tags_of(Dataset.from_folder(folder(*EXPECTED), tags=tmp_path / "tags.xlsx")) == EXPECTED
 
@@ -85,6 +91,13 @@ def test_unlisted_images_and_missing_files_are_reported(load, tags_of):
 def test_a_row_of_totals_is_reported_and_changes_no_tag(load, tags_of):
     dataset = load(TABLES["0 and 1"] + "Total,2,2\n")
     assert (tags_of(dataset), [item.name for item in dataset.skipped]) == (EXPECTED, ["Total"])
+
+
+@pytest.mark.parametrize("cells", [",", ",0"])
+def test_a_row_not_yet_filled_in_is_not_background(load, tags_of, cells):
+    dataset = load(TABLES["0 and 1"] + f"05.jpg,{cells}\n06.jpg,1,\n", "05.jpg", "06.jpg")
+    assert tags_of(dataset) == EXPECTED | {"06.jpg": "cat"}
+    assert "line 6 is not filled in" in dict(dataset.skipped)["05.jpg"]
 
 
 def test_a_background_folder_adds_to_the_table(load, tags_of):

@@ -4,9 +4,10 @@ import csv
 import io
 import re
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tagbox.errors import InputError
 
@@ -26,15 +27,15 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path, relevant: Callable[[str], bool]) -> list[Row]:
-    """The rows of the sheet, or by the separator, that gives the most `relevant` cells. Empty if none gives any."""
+    """The rows of the sheet, or by the separator, that best gives `relevant` cells. Empty if none gives any."""
     try:
         if path.stat().st_size > MAX_TABLE_MEGABYTES * 1e6:
             raise InputError(f"{path} is over the limit of {MAX_TABLE_MEGABYTES} MB for a table of tags.")
         if path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise InputError(f"{path} is a kind of spreadsheet that is not read. Save it as xlsx or CSV.")
         readings = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _separated(path)
-        counted = ((sum(relevant(cell) for row in rows for cell in row.cells), rows) for rows in readings)
-        count, rows = max(counted, key=lambda reading: reading[0], default=(0, []))
+        rated = ((_fitness(rows, relevant), rows) for rows in readings)
+        (count, _), rows = max(rated, key=lambda reading: reading[0], default=((0, 0), []))
     except OSError as error:
         raise InputError(f"Cannot read the table {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -47,6 +48,16 @@ def read_rows(path: Path, relevant: Callable[[str], bool]) -> list[Row]:
                 f"{path}, line {row.line}: a quotation mark is left open, so later rows run into this one."
             )
     return rows if count else []
+
+
+def _fitness(rows: list[Row], relevant: Callable[[str], bool]) -> tuple[int, int]:
+    """The rows that name an image, then the rows of one width. A name without a suffix counts half.
+
+    The wrong separator finds names too: `12,5` cut at its comma ends in the name of `5.jpg`.
+    """
+    named = sum(max((1 + ("." in cell) for cell in row.cells if relevant(cell)), default=0) for row in rows)
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return named, max(widths.values(), default=0)
 
 
 def _separated(path: Path) -> Iterator[list[Row]]:
@@ -66,12 +77,20 @@ def _sheets(path: Path) -> Iterator[list[Row]]:
         raise
     except Exception as error:  # A damaged workbook raises many types.
         raise InputError(f"{path} is not a valid xlsx workbook ({error}). Save it again.") from error
-    for sheet in book.worksheets:
-        grid = [list(row) for row in sheet.iter_rows(min_row=1, min_col=1, values_only=True)]
-        for merged in sheet.merged_cells.ranges:
-            for row in grid[merged.min_row : merged.max_row]:  # A cell that spans rows belongs to each.
-                row[merged.min_col - 1] = grid[merged.min_row - 1][merged.min_col - 1]
-        yield _rows((line, ["" if cell is None else str(cell) for cell in row]) for line, row in enumerate(grid, 1))
+    yield from map(_sheet_rows, book.worksheets)
+
+
+def _sheet_rows(sheet: Any) -> list[Row]:
+    """Only filled cells are visited: `iter_rows` would make billions for one coloured cell in the far corner."""
+    lines: defaultdict[int, dict[int, str]] = defaultdict(dict)
+    for (line, column), cell in sheet._cells.items():
+        if cell.value is not None:
+            lines[line][column] = str(cell.value)
+    for merged in sheet.merged_cells.ranges:
+        for line in range(merged.min_row + 1, merged.max_row + 1):  # A cell that spans rows belongs to each.
+            lines[line][merged.min_col] = lines[merged.min_row].get(merged.min_col, "")
+    columns = sorted({column + step for cells in lines.values() for column in cells for step in (0, 1)})  # Keeps gaps.
+    return _rows((line, [cells.get(column, "") for column in columns]) for line, cells in sorted(lines.items()))
 
 
 def _rows(lines: Iterable[tuple[int, list[str]]]) -> list[Row]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from tagbox.data.names import split_suffix
 from tagbox.data.tables import Row
@@ -16,15 +17,15 @@ _LESSER_LABEL = re.compile(
 )
 _NOT_A_CLASS = re.compile(
     r"|#|id|index|row|no\.?|unnamed.*|split|(sub)?set|fold|is ?val(id)?|is ?train|train|val|test|width|height|score"
-    r"|difficult|truncated|occluded|reviewed|verified|checked|notes?|comments?|date|source"
+    r"|difficult|truncated|occluded|reviewed|verified|checked|notes?|comments?|date|source|size"
 )
 _FLAG_WORDS = dict.fromkeys(("true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"), 1.0)
 _FLAG_WORDS |= dict.fromkeys(("", "-", "false", "no", "n", "falsch", "faux"), 0.0)
 _FLAGS = (1, 0, -1)
 _NUMBER = re.compile(r"[-+]?[\d.,]*")
 
-TaggedRow = tuple[Row, str, list[str]]
-"""A row, the image that it names and its tags."""
+TaggedRow = tuple[Row, str, list[str] | None]
+"""A row, the image that it names and its tags. None if they were not filled in."""
 
 
 def tagged_rows(rows: list[Row], is_image: Callable[[str], bool]) -> list[TaggedRow]:
@@ -36,12 +37,13 @@ def tagged_rows(rows: list[Row], is_image: Callable[[str], bool]) -> list[Tagged
     titles = header.cells if header else [""] * max(len(row.cells) for row in rows)
     values = {column: [row.cell(column) for row in body] for column in range(len(titles)) if column != image_column}
     labels = _label_columns(titles, values)
+    tags: Sequence[list[str] | None]
     if not labels and header and (flags := _flag_columns(titles, values)):
-        tags = [[titles[column] for column in flags if _flag(row, column, titles[column])] for row in body]
+        tags = _flagged(body, flags, titles)
     else:
         labels = labels or [_only_column(titles, values, header is not None)]
-        tags = _split_at_spaces([_listed(row, labels, titles) for row in body])
-        _check_not_binary(tags)
+        tags = listed = _split_at_spaces([_listed(row, labels, titles) for row in body])
+        _check_not_binary(listed)
     by_line = {row.line: found for row, found in zip(body, tags, strict=True)}
     return [(row, row.cell(image_column), by_line.get(row.line, [])) for row in below]
 
@@ -101,6 +103,13 @@ def _flag_columns(titles: Sequence[str], values: dict[int, list[str]]) -> list[i
     return [column for column in columns if not _NOT_A_CLASS.fullmatch(words(titles[column]))]
 
 
+def _flagged(body: list[Row], columns: list[int], titles: Sequence[str]) -> list[list[str] | None]:
+    """Where a column spells out its noes, an empty cell in it is no answer, so it cannot make an image background."""
+    spelled = [column for column in columns if any(row.cell(column) and _number(row.cell(column)) != 1 for row in body)]
+    tags = [[titles[column] for column in columns if _flag(row, column, titles[column])] for row in body]
+    return [found if found or all(map(row.cell, spelled)) else None for row, found in zip(body, tags, strict=True)]
+
+
 def _flag(row: Row, column: int, title: str) -> bool:
     if (number := _number(row.cell(column))) not in _FLAGS:
         raise InputError(f"line {row.line} has '{row.cell(column)}' under '{title}', where 0 or 1 is expected.")
@@ -126,12 +135,13 @@ def _only_column(titles: Sequence[str], values: dict[int, list[str]], titled: bo
 
 
 def _listed(row: Row, columns: list[int], titles: Sequence[str]) -> list[str]:
-    """The tags in a row. An unquoted list in the last column runs on into the cells after it."""
+    """The tags in a row. An unquoted list in the last column runs on as far as an empty cell; past that are notes."""
     width = max((column + 1 for column, title in enumerate(titles) if title), default=len(titles))
     overflow = list(filter(None, row.cells[len(titles) :]))
     if overflow and columns[-1] != width - 1:
         raise InputError(f"line {row.line} has more cells than the header. Put a list of tags in quotation marks.")
-    text = ",".join([*map(row.cell, columns), *(row.cells[width:] if columns[-1] == width - 1 else ())]).strip(",")
+    run_on = list(takewhile(bool, row.cells[width - 1 :]))[1:] if columns[-1] == width - 1 else []
+    text = ",".join([*map(row.cell, columns), *run_on]).strip(",")
     if text[:1] + text[-1:] in ("[]", "{}"):
         return [tag for part in text[1:-1].split(",") if (tag := part.strip(" '\""))]
     return [tag for part in re.split(r"[,;|\n]", text) if (tag := part.strip())]

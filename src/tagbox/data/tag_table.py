@@ -54,6 +54,8 @@ def _join(rows: list[TaggedRow], finder: "_Finder", background: Collection[str])
         if name is None:
             cause = "in the table, but there is no such image" if cell else "a row of the table that names no image"
             skipped[cell or f"line {row.line}"] = cause
+        elif tags is None:
+            skipped[name] = f"line {row.line} is not filled in; write 0 for each class that it does not show"
         elif unknown := next((tag for tag in tags if tag.casefold() in _UNKNOWN_TAGS), None):
             skipped[name] = f"its tag is '{unknown}'; leave the cell empty for background"
         else:

@@ -18,6 +18,7 @@ _CLEARLY_BACKGROUND = frozenset(
 )
 _USUALLY_BACKGROUND = frozenset({"good", "ok", "okay", "normal", "no", "other", "others", "clutter", "absent"})
 _WRAPPERS = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)( ?(set|data|images|\d{4}))?|images|imgs|jpegimages")
+_PADDING = re.compile(r"^\d+[. ]+| (images?|imgs|photos|pictures|samples|examples)$")
 _NEGATION = re.compile(r"(?:not?|non|without) ?(.+)")
 
 
@@ -38,7 +39,12 @@ def tag_key(tag: str) -> str:
 
 def means_background(tag: str) -> bool:
     """Whether this is one of the usual names for images without an object."""
-    return words(tag) in _CLEARLY_BACKGROUND or words(tag) in _USUALLY_BACKGROUND
+    return _core(tag) in _CLEARLY_BACKGROUND or _core(tag) in _USUALLY_BACKGROUND
+
+
+def _core(tag: str) -> str:
+    """`0_negative_samples` is `negative`."""
+    return _PADDING.sub("", words(tag))
 
 
 def is_wrapper(folder: str) -> bool:
@@ -94,7 +100,7 @@ def _folders(name: str) -> list[str]:
 
 
 def _folder_tags(folders: list[str], root: Path) -> set[str]:
-    if means_background(folders[0]) or any(words(folder) in _CLEARLY_BACKGROUND for folder in folders):
+    if means_background(folders[0]) or any(_core(folder) in _CLEARLY_BACKGROUND for folder in folders):
         return set()
     if unclear := next(filter(means_background, folders), None):
         raise InputError(
