@@ -62,6 +62,7 @@ FORMS = {
     "Label Studio": {"project-1.json": task(region(), {"type": "choices", "value": {"choices": ["blurred"]}})},
     "Label Studio upload": {"a.json": task(region(), image="/data/upload/1/0a1b2c3d-my_pet.jpg")},
     "Label Studio bucket": {"a.json": task(region(), image="s3://bucket/cat/my pet.jpg")},
+    "Label Studio, numbers as text": {"a.json": task(region(x="10", width="50.0", rotation="0"))},
     "Label Studio turned": {"a.json": task(region(x=60, width=25, height=100, rotation=90))},
     "Label Studio, older and skipped": {
         "a.json": task(
@@ -77,6 +78,7 @@ FORMS = {
     "YOLO": {"data.yaml": "names: [cat]", "valid/labels/my pet.txt": YOLO, "README.dataset.txt": "Hello"},
     "YOLO from CVAT": {"obj.names": "cat\n", "train.txt": "data/a.jpg", "obj_train_data/cat/my pet.txt": YOLO},
     "YOLO from labelImg": {"classes.txt": "cat\n", "my pet.txt": YOLO},
+    "YOLO in capitals": {"DATA.YAML": "names: [cat]", "labels/my pet.TXT": YOLO},
     "YOLO with a score": {"classes.txt": "cat\n", "labels/my pet.txt": "0 0.35 0.35 0.5 0.5 0.9", "notes.json": {}},
     "YOLO outline": {"data.yaml": "names: {0: cat}", "labels/val/my pet.txt": "0 0.1 0.3 0.35 0.1 0.6 0.6"},
 }

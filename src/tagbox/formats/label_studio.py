@@ -102,11 +102,10 @@ def _extent(value: Json, size_wh: tuple[int, int]) -> list[float]:
     """A rectangle turns about its first corner."""
     scale = np.array(size_wh) / 100
     if "points" in value:
-        return enclosing(np.array(value["points"]) * scale)
-    points = (
-        np.array(corners(value["x"], value["y"], value["x"] + value["width"], value["y"] + value["height"])) * scale
-    )
-    return enclosing(points, value.get("rotation") or 0, points[0])
+        return enclosing(np.array(value["points"], float) * scale)
+    x, y, width, height = (float(value[key]) for key in ("x", "y", "width", "height"))
+    points = np.array(corners(x, y, x + width, y + height)) * scale
+    return enclosing(points, float(value.get("rotation") or 0), points[0])
 
 
 def _image_name(data: Json) -> str:

@@ -15,6 +15,7 @@ from tagbox.data.tags import is_wrapper
 from tagbox.errors import UnreadableImageError
 from tagbox.formats.records import Entry, Record, assemble, enclosing, parsing, records
 
+_YAML = (".yaml", ".yml")
 _NOT_LABELS = ("classes", "readme", "license", "train", "val", "valid", "validation", "test")
 
 
@@ -33,7 +34,7 @@ def write_yolo(boxes: BoxSet, sides: Sequence[str], folder: Path) -> None:
 
 def is_class_list(path: Path) -> bool:
     """Whether a file's name is one that YOLO tools give to their list of classes."""
-    return path.name == "classes.txt" or path.suffix == ".names" or path.suffix in (".yaml", ".yml")
+    return path.name.lower() == "classes.txt" or path.suffix.lower() in (".names", *_YAML)
 
 
 def read_yolo(class_list: Path, files: Sequence[Path], folder: Path) -> BoxSet:
@@ -71,9 +72,10 @@ def _classes(path: Path) -> dict[int, str]:
         text = path.read_text(encoding="utf-8-sig")
         try:
             # The base loader keeps a class such as `no` or `010` as it is written.
-            names = yaml.load(text, yaml.BaseLoader)["names"] if path.suffix in (".yaml", ".yml") else text.splitlines()
+            listed = yaml.load(text, yaml.BaseLoader) if path.suffix.lower() in _YAML else {"names": text.splitlines()}
         except yaml.YAMLError as error:
             raise ValueError(" ".join(str(error).split())) from error
+        names = (listed or {})["names"]
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
         return dict(sorted((int(number), name.strip()) for number, name in numbered if name.strip()))
 
@@ -81,7 +83,7 @@ def _classes(path: Path) -> dict[int, str]:
 def _is_label_file(file: Path, folder: Path) -> bool:
     """Lists of images and notes lie at the top; a label may have any name."""
     reserved = file.name.lower().partition(".")[0] in _NOT_LABELS
-    return file.suffix == ".txt" and file.name != "classes.txt" and not (reserved and file.parent == folder)
+    return file.suffix.lower() == ".txt" and not is_class_list(file) and not (reserved and file.parent == folder)
 
 
 def _place(file: Path, folder: Path) -> str:
