@@ -78,13 +78,20 @@ def test_only_the_users_work_counts_over_three_rounds(tagbox, name):
     assert taught().keys() == {"red/1.png", "red/0.png", "background/0.png"}
 
 
-@pytest.mark.parametrize("lost", ["cache", "work/out1"])
-def test_either_the_cache_or_the_old_folder_is_enough(tagbox, tmp_path, lost):
+@pytest.mark.parametrize("lost", [["cache"], ["work/out1"], ["cache", "work/out1"]])
+def test_our_boxes_are_recognised_without_the_cache_or_the_old_folder(tagbox, tmp_path, lost):
     tagbox("annotate photos -o out1 --format voc")
     review("out1/voc", "voc", {"red/1.png": drawn("red", [10, 11, 50, 61])}, tmp_path / "downloads" / "task")
-    shutil.rmtree(tmp_path / lost)
+    for folder in lost:
+        shutil.rmtree(tmp_path / folder)
     tagbox("annotate photos -o out2 --boxes", tmp_path / "downloads" / "task")
     assert taught().keys() == {"red/1.png"}
+
+
+def test_a_whole_set_drawn_by_the_user_is_all_known(truth):
+    images = (BoxedImage(name, SIZE_WH, drawn("red", [1, 2, 33, 44])) for name in truth if "background" not in name)
+    fit(BoxSet(("green", "red"), tuple(images)))
+    assert len(taught()) == 12
 
 
 def test_an_export_with_another_threshold_is_ours_too(tagbox):

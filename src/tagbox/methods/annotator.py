@@ -1,8 +1,10 @@
 """Tags in, boxes out: the estimator that runs any of the methods."""
 
+import logging
 import os
 import zipfile
 from collections.abc import Iterable
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +21,8 @@ from tagbox.methods.history import Handout, recall, remember
 from tagbox.methods.known import Known, find_known
 from tagbox.methods.model_file import Model, read_model, write_model
 from tagbox.methods.runner import Runner
+
+log = logging.getLogger(__name__)
 
 
 class Annotator:
@@ -71,13 +75,14 @@ class Annotator:
         runner = Runner(self.method)
         file = boxes if boxes is None or isinstance(boxes, BoxSet) else read_boxes(Path(boxes).expanduser())
         gallery = runner.describe(dataset.images)
+        rounds = None if self.rounds is None else int(self.rounds)
+        learn = partial(runner.learn, dataset, gallery, rounds=rounds, seed=int(self.random_state))
         known = Known()
         if file is not None:
             places = [Path(place).expanduser() for place in (*near, boxes) if isinstance(place, str | os.PathLike)]
             history = recall({image.digest for image in gallery.distinct}, places)
-            known = find_known(file, gallery.files, dataset.classes, history)
-        rounds = None if self.rounds is None else int(self.rounds)
-        self.model_, findings = runner.learn(dataset, gallery, known, rounds, int(self.random_state))
+            known = find_known(file, gallery.files, dataset, history, lambda: Handout.of(learn(Known())[1]))
+        self.model_, findings = learn(known)
         self.annotations_ = _handed_out(findings, [image.name for image in dataset.images], self.model_)
         return self
 
@@ -125,5 +130,10 @@ class Annotator:
 
 
 def _handed_out(findings: Findings, names: list[str], model: Model | None = None) -> Annotations:
+    for warning in findings.warnings:
+        log.warning("%s", warning)
+    for item in findings.classes:
+        if item.unresolved:
+            log.warning("The class '%s' is unresolved and gets no boxes: %s.", item.name, item.unresolved)
     remember(Handout.of(findings))
     return Annotations(findings, tuple(names), model)

@@ -3,7 +3,7 @@
 The unit is one class in one image. It counts as reviewed if its boxes differ from those that we handed out.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -12,6 +12,7 @@ import numpy as np
 from tagbox.data.alignment import align
 from tagbox.data.arrays import Floats
 from tagbox.data.boxes import BoxedImage, BoxSet
+from tagbox.data.dataset import Dataset
 from tagbox.data.geometry import area, clip
 from tagbox.data.tags import tag_key
 from tagbox.errors import InputError
@@ -57,15 +58,27 @@ class _Entry:
         return len(ours) == len(self.rows) and self.within(ours, rounded=rounded)
 
 
-def find_known(file: BoxSet, images: Sequence[Described], classes: Sequence[str], history: Sequence[Handout]) -> Known:
-    """The boxes in `file` that the user drew, corrected or left after deleting others."""
+def find_known(
+    file: BoxSet,
+    images: Sequence[Described],
+    dataset: Dataset,
+    history: Sequence[Handout],
+    first_run: Callable[[], Handout],
+) -> Known:
+    """The boxes in `file` that the user drew, corrected or left after deleting others.
+
+    Args:
+        first_run: Makes our boxes again, for a file that may be a whole task of which there is no record here.
+    """
+    classes = dataset.classes
     aligned, strangers = align(file, {image.source.name: image.size_wh for image in images}, classes)
     warnings = _check_images(aligned, strangers, images[0].source.name) + _check_classes(aligned, classes)
     digests = {image.source.name: image.digest for image in images}
     declared = set(map(tag_key, file.classes))  # A file says nothing about any other class.
     labels = [label for label, name in enumerate(classes) if tag_key(name) in declared]
     entries = [entry for image in aligned.images for entry in _entries(image, digests[image.name], classes, labels)]
-    base = _reviewed_handout(entries, history)
+    may_be_whole = 2 * len({entry.name for entry in entries if entry.rows}) > dataset.tags.any(1).sum()
+    base = _reviewed_handout(entries, [first_run()] if may_be_whole and not history else history)
     rows = {(entry.name, entry.label): entry.rows for entry in _users_entries(entries, base, history)}
     if base:  # An export may leave images out, and the user's earlier work on those still holds.
         earlier = base.reviewed - {entry.key for entry in entries}

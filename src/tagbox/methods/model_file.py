@@ -17,7 +17,7 @@ from tagbox.data.findings import ClassFindings
 from tagbox.errors import InputError
 
 VERSION = 1
-"""Raise it when the layout changes, or when a method would read its old arrays differently."""
+"""Raise it when the layout or the meaning of a method's arrays changes, and go on reading every earlier version."""
 MOST_BYTES = 2_000_000_000
 _HEADER = "model.json"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, RuntimeError, OSError)
@@ -57,7 +57,7 @@ def write_model(model: Model, path: Path) -> None:
 
 
 def read_model(path: Path) -> Model:
-    """Read a model, or raise `InputError` if it is missing, damaged or of another version."""
+    """Read a model, or raise `InputError` if it is missing, damaged or of a newer version."""
     if not path.is_file():
         raise InputError(f"There is no model file at {path}. `tagbox annotate -o OUT` writes OUT/model.tagbox.")
     with path.open("rb") as file:
@@ -66,7 +66,8 @@ def read_model(path: Path) -> Model:
                 if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                     raise InputError(f"{path} unpacks to more than {MOST_BYTES // 10**9} GB, too much for a model.")
                 header = json.loads(archive.read(_HEADER))
-                _check_version(header["version"], path)
+                if header["version"] > VERSION:
+                    raise InputError(f"{path} was made by a newer tagbox (model version {header['version']}). Upgrade.")
                 return _parse(header, archive)
         except InputError:
             raise
@@ -74,13 +75,6 @@ def read_model(path: Path) -> Model:
             raise InputError(
                 f"{path} is damaged or is not a tagbox model. Copy it again, or run `tagbox annotate` to make it anew."
             ) from error
-
-
-def _check_version(version: int, path: Path) -> None:
-    if version > VERSION:
-        raise InputError(f"{path} was made by a newer tagbox (model version {version}, not {VERSION}). Upgrade tagbox.")
-    if version < VERSION:
-        raise InputError(f"{path} was made by an older tagbox. Run `tagbox annotate` again to make a new model.")
 
 
 def _parse(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:

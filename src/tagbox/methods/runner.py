@@ -1,6 +1,5 @@
 """Running one recipe over a gallery: what is done the same way for every method."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,8 +19,6 @@ from tagbox.methods.known import Known
 from tagbox.methods.model_file import Model
 from tagbox.methods.outcomes import class_findings, detected, disbelieved, image_findings, users_finding
 from tagbox.methods.recipe import Finding, LearnedClass, Recipe, Task
-
-log = logging.getLogger(__name__)
 
 RECIPES = {
     "accurate": "tagbox.methods.accurate:Accurate",
@@ -76,7 +73,7 @@ class Runner:
             settings={"method": self.method, "rounds": rounds, "seed": seed},
             warnings=[*warnings, *known.warnings],
         )
-        return model, _logged(findings)
+        return model, findings
 
     def predict(self, model: Model, gallery: Gallery) -> Findings:
         """Find the model's classes in untagged images."""
@@ -91,7 +88,7 @@ class Runner:
             f"The model saw fewer than {FEWEST_NEGATIVES} images without {', '.join(weak)}, so it may box images that "
             "lack the object. Annotate again with more --background images."
         )
-        findings = Findings(
+        return Findings(
             root=_shared_root([file.source for file in gallery.files]),
             classes=[replace(item, exhibits=()) for item in model.classes],
             images=[replace(distinct[place], source=file.source) for file, place in pairs],
@@ -100,7 +97,6 @@ class Runner:
             settings={"method": self.method},
             warnings=[warning] if weak else [],
         )
-        return _logged(findings)
 
     def _detect(self, model: Model, images: Sequence[Described]) -> Iterator[dict[int, Finding]]:
         trained = {label: arrays for label, arrays in enumerate(model.arrays) if arrays is not None}
@@ -152,12 +148,3 @@ def _shared_root(sources: Sequence[ImageSource]) -> Path | None:
         return None
     root = Path(*first.content.parts[: -len(Path(first.name).parts)])
     return root if all(source.content == root / source.name for source in sources) else None
-
-
-def _logged(findings: Findings) -> Findings:
-    for warning in findings.warnings:
-        log.warning("%s", warning)
-    for item in findings.classes:
-        if item.unresolved:
-            log.warning("The class '%s' is unresolved and gets no boxes: %s.", item.name, item.unresolved)
-    return findings
