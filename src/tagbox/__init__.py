@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tagbox.learning.partition import ContextPartitioner as ContextPartitioner
     from tagbox.methods.annotations import Annotations as Annotations
     from tagbox.methods.annotator import Annotator as Annotator
+    from tagbox.retrieval.index import SearchIndex as SearchIndex
 
 _HOMES = {
     "Annotations": "methods.annotations",
@@ -27,6 +28,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Evaluation": "evaluation",
     "InputError": "errors",
+    "SearchIndex": "retrieval.index",
     "TagboxError": "errors",
     "evaluate": "evaluation",
     "read_boxes": "formats",

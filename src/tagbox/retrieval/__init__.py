@@ -1,0 +1,1 @@
+"""Search by example (section 7.5 of Ries et al.)."""
