@@ -7,7 +7,7 @@ from skimage import data
 from tagbox.features.patches import resize
 from tagbox.features.vectors import unit
 from tagbox.networks.runtime import OnnxBackend
-from tagbox.networks.specs import DINOV2, OWLVIT
+from tagbox.networks.specs import DINOV2, OWLVIT, owlvit_places
 from tagbox.networks.text import embed_texts
 
 torch = pytest.importorskip("torch")
@@ -63,3 +63,21 @@ def test_owlvit_image(owlvit, int8, least_cosine):
 
 def test_owlvit_text(owlvit):
     np.testing.assert_allclose(embed_texts(PROMPTS), unit(owlvit[1].text_embeds[0].numpy()), atol=1e-4)
+
+
+def test_owlvit_without_padding_is_the_network_with_those_tokens_removed():
+    rgb = resize(data.chelsea(), (32 * 9, 32 * 6))
+    model = transformers.OwlViTForObjectDetection.from_pretrained(OWLVIT.repository, revision=OWLVIT.revision)
+    places = owlvit_places(rgb)
+    kept = torch.tensor([0, *(places + 1)])
+    vision = model.owlvit.vision_model
+    vision.embeddings.register_forward_hook(lambda _module, _inputs, tokens: tokens[:, kept])
+    with torch.no_grad():
+        padded = np.pad(rgb, ((0, 768 - rgb.shape[0]), (0, 768 - rgb.shape[1]), (0, 0)))
+        tokens = vision.post_layernorm(vision(tensor(padded, OWLVIT)).last_hidden_state)[0]
+        features = model.layer_norm(tokens[1:] * tokens[0])
+        boxes = torch.sigmoid(model.box_head(features) + model.box_bias[places])
+        embeddings = model.class_head.dense0(features)
+    found = OnnxBackend(int8=False).owlvit(rgb)
+    assert cosine(found.embeddings, embeddings) > 0.99999
+    np.testing.assert_allclose(found.cxcywh, boxes, atol=1e-3)

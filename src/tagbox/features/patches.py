@@ -10,7 +10,7 @@ from tagbox.features.vectors import pack, unit, unpack
 from tagbox.networks.runtime import OnnxBackend
 from tagbox.networks.specs import DINOV2, Backend
 
-PATCH_COUNT = 720
+PATCH_COUNT = 576
 MAX_SIDE = 1024
 
 

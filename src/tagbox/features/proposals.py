@@ -1,4 +1,4 @@
-"""An image as OWL-ViT's 576 boxes, which depend on no prompt."""
+"""An image as OWL-ViT's boxes, one a patch, which depend on no prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ from tagbox.features.vectors import pack, unpack
 from tagbox.networks.runtime import GRAPH_VERSION, OnnxBackend
 from tagbox.networks.specs import OWLVIT, OWLVIT_GRID, Backend
 
+TOKENS = 432
+"""A 4:3 photo at the network's full width."""
 ANY_OBJECT = "a photo of an object"
 
 
@@ -23,20 +25,30 @@ class ProposalDescriber:
 
     backend: Backend = field(default_factory=OnnxBackend)
     max_side: int = MAX_SIDE
+    tokens: int = TOKENS
 
     @property
     def key(self) -> str:
-        return f"proposals {OWLVIT.revision} {self.backend.key}"
+        return f"proposals {self.tokens} {OWLVIT.revision} {self.backend.key}"
 
     def prepare(self) -> None:
         self.backend.load(OWLVIT)
 
     def __call__(self, rgb: Pixels) -> Arrays:
-        side = OWLVIT_GRID * OWLVIT.patch
-        found = self.backend.owlvit(resize(rgb, (side, side)))
+        width, height = grid_wh(rgb, self.tokens)
+        found = self.backend.owlvit(resize(rgb, (width * OWLVIT.patch, height * OWLVIT.patch)))
         centres, halves = found.cxcywh[:, :2], found.cxcywh[:, 2:] / 2
-        xyxy = np.hstack([centres - halves, centres + halves]).clip(0, 1)
+        stretch = OWLVIT_GRID / np.array([width, height] * 2, np.float32)
+        xyxy = (np.hstack([centres - halves, centres + halves]) * stretch).clip(0, 1)
         return {"xyxy": xyxy, "embeddings": pack(found.embeddings), "shift": found.shift, "scale": found.scale}
+
+
+def grid_wh(rgb: Pixels, tokens: int) -> tuple[int, int]:
+    """The grid of at most `tokens` patches that fits the network and is closest to an image's shape."""
+    height, width = rgb.shape[:2]
+    long = min(round((tokens * max(width, height) / min(width, height)) ** 0.5), OWLVIT_GRID)
+    short = min(tokens // long, OWLVIT_GRID)
+    return (long, short) if width >= height else (short, long)
 
 
 def embed_prompts(prompts: Sequence[str], store: FeatureCache | None = None) -> Floats:

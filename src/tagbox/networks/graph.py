@@ -53,8 +53,17 @@ class Graph:
         return self.op("Add", self.op("MatMul", x, layer.matrix), layer.bias)
 
     def patches(self, pixels: str, layer: Linear) -> str:
-        """The tokens of an image that arrives as rows of uint8 patches."""
-        return self.linear(self.op("Cast", pixels, to=TensorProto.FLOAT), layer)
+        """The tokens of an image that arrives as rows of uint8 patches.
+
+        In int8, each weight passes its rounding error on to the next pixel's. Neighbours are alike, so errors cancel.
+        """
+        if not self.int8:
+            return self.linear(self.op("Cast", pixels, to=TensorProto.FLOAT), layer)
+        scales = np.abs(layer.matrix).max(0) / (WEIGHT_LIMIT - 1)
+        sums = np.rint(np.cumsum((layer.matrix / scales).reshape(-1, 3, len(scales)), axis=0))
+        matrix = np.diff(sums, axis=0, prepend=0).reshape(layer.matrix.shape).astype(np.int8)
+        product = self.op("Cast", self.op("MatMulInteger", pixels, matrix), to=TensorProto.FLOAT)
+        return self.op("Add", self.op("Mul", product, scales), layer.bias)
 
     def encoder(self, x: str, blocks: Iterable[Block], *, width: int, activation: str, causal: bool = False) -> str:
         """The blocks applied to (tokens, width) values, up to each token's mean, which the next norm removes.

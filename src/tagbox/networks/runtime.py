@@ -12,9 +12,9 @@ from PIL import Image
 from tagbox.data.arrays import Floats, Pixels
 from tagbox.data.files import atomic_path, cache_folder
 from tagbox.networks.hub import Checkpoint
-from tagbox.networks.specs import DINOV2, OWLVIT, Detections, Tokens
+from tagbox.networks.specs import DINOV2, OWLVIT, Detections, Tokens, owlvit_places
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 3
 """Part of file names and cache keys: raise it when a graph would give other values."""
 POSITION_GRID = 37
 
@@ -41,7 +41,8 @@ class OnnxBackend:
         return Tokens(whole[0], patches)
 
     def owlvit(self, rgb: Pixels) -> Detections:
-        boxes, embeddings, shift, scale = self._session(OWLVIT).run(None, {"pixels": _cut(rgb, OWLVIT.patch)})
+        inputs = {"pixels": _cut(rgb, OWLVIT.patch), "places": owlvit_places(rgb)}
+        boxes, embeddings, shift, scale = self._session(OWLVIT).run(None, inputs)
         return Detections(boxes, embeddings, shift[:, 0], scale[:, 0])
 
     def _session(self, checkpoint: Checkpoint) -> Any:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple, Protocol
 
-from tagbox.data.arrays import Floats, Pixels
+import numpy as np
+
+from tagbox.data.arrays import Floats, Ints, Pixels
 from tagbox.networks.hub import Checkpoint
 
 DINOV2 = Checkpoint(
@@ -22,6 +24,12 @@ OWLVIT = Checkpoint(
     deviation=(0.26862954, 0.26130258, 0.27577711),
 )
 OWLVIT_GRID = 24
+
+
+def owlvit_places(rgb: Pixels) -> Ints:
+    """Where an image's patches lie on OWL-ViT's square grid: at its top left, as in training, less the padding."""
+    height, width = (side // OWLVIT.patch for side in rgb.shape[:2])
+    return np.arange(OWLVIT_GRID**2, dtype=np.int64).reshape(OWLVIT_GRID, -1)[:height, :width].ravel()
 
 
 class Tokens(NamedTuple):
@@ -54,4 +62,4 @@ class Backend(Protocol):
         """For an image whose sides are multiples of the patch size."""
 
     def owlvit(self, rgb: Pixels) -> Detections:
-        """For a square image of `OWLVIT_GRID` patches a side."""
+        """For an image of whole patches, at most `OWLVIT_GRID` a side. Boxes are in shares of that full square."""

@@ -32,20 +32,21 @@ def dinov2(*, int8: bool) -> bytes:
 
 
 def owlvit_image(*, int8: bool) -> bytes:
-    """From patches to each patch's box (centre and size), class embedding, logit shift and logit scale."""
+    """From patches and their places on the grid to each one's box, class embedding, logit shift and logit scale."""
     weights, tower = Weights(OWLVIT.fetch("model.safetensors")), "owlvit.vision_model"
-    graph = Graph({"pixels": (np.uint8, 2)}, int8=int8, epsilon=1e-5)
+    graph = Graph({"pixels": (np.uint8, 2), "places": (np.int64, 1)}, int8=int8, epsilon=1e-5)
     layer = weights.patch_matrix(f"{tower}.embeddings.patch_embedding.weight", OWLVIT.mean, OWLVIT.deviation)
-    lead = weights[f"{tower}.embeddings.class_embedding"][None]
-    x = graph.op("Concat", lead, graph.patches("pixels", layer), axis=0)
-    x = graph.op("Add", x, weights[f"{tower}.embeddings.position_embedding.weight"])
-    x = graph.norm(x, weights.norm(f"{tower}.pre_layernorm"))
+    positions = weights[f"{tower}.embeddings.position_embedding.weight"]
+    lead = weights[f"{tower}.embeddings.class_embedding"] + positions[:1]
+    x = graph.op("Add", graph.patches("pixels", layer), graph.op("Gather", positions[1:], "places"))
+    x = graph.norm(graph.op("Concat", lead, x, axis=0), weights.norm(f"{tower}.pre_layernorm"))
     x = graph.encoder(x, _owlvit_blocks(weights, tower), width=lead.size, activation="QuickGelu")
     x = graph.norm(x, weights.norm(f"{tower}.post_layernorm"))
     x = box = graph.norm(graph.op("Mul", graph.rows(x, 1), graph.rows(x, 0, 1)), weights.norm("layer_norm"))
     for name in ("box_head.dense0", "box_head.dense1"):
         box = graph.op("Gelu", graph.linear(box, weights.linear(name)))
-    box = graph.op("Sigmoid", graph.op("Add", graph.linear(box, weights.linear("box_head.dense2")), _box_bias()))
+    box = graph.linear(box, weights.linear("box_head.dense2"))
+    box = graph.op("Sigmoid", graph.op("Add", box, graph.op("Gather", _box_bias(), "places")))
     embedding, shift, scale = (
         graph.linear(x, weights.linear(f"class_head.{name}")) for name in ("dense0", "logit_shift", "logit_scale")
     )
