@@ -11,7 +11,7 @@ import numpy as np
 from tagbox import progress
 from tagbox.data.arrays import Arrays, Pixels
 from tagbox.data.images import READER_VERSION, ImageSource, Picture, Skipped, read_image
-from tagbox.errors import UnreadableImageError
+from tagbox.errors import InputError, UnreadableImageError
 from tagbox.features.cache import FeatureCache, limit_bytes
 from tagbox.features.workers import parallel_map
 
@@ -69,7 +69,11 @@ class FeatureStore:
         arrays = self.cache.read(_key(image.digest, describer), *names)
         if arrays is None:
             describer.prepare()
-            arrays = self._compute(read_image(image.source, describer.max_side), image.digest, describer)
+            try:
+                picture = _read_unchanged(image.source, image.digest, describer.max_side)
+            except UnreadableImageError as error:
+                raise InputError(f"{image.source.name} is needed again, but: {error}. Run again.") from error
+            arrays = self._compute(picture, image.digest, describer)
         return arrays
 
     def _look_up(self, source: ImageSource, describers: Sequence[Describer]) -> Described | Skipped | str:
@@ -88,7 +92,7 @@ class FeatureStore:
 
     def _fill(self, source: ImageSource, digest: str, describers: Sequence[Describer]) -> tuple[int, int] | str:
         """Compute what the cache lacks. Returns the image's size, or why it cannot be read."""
-        decode = cache(partial(read_image, source))
+        decode = cache(partial(_read_unchanged, source, digest))
         try:
             for describer in describers:
                 if self._cached_size(digest, describer) is None:
@@ -101,6 +105,14 @@ class FeatureStore:
         arrays = {**describer(picture.rgb), "size_wh": np.array(picture.size_wh)}
         self.cache.write(_key(digest, describer), arrays)
         return arrays
+
+
+def _read_unchanged(source: ImageSource, digest: str, max_side: int) -> Picture:
+    """The picture that was hashed. Another one would be cached under its digest for good."""
+    picture = read_image(source, max_side)
+    if source.digest() != digest:
+        raise UnreadableImageError("it changed during the run")
+    return picture
 
 
 def _key(digest: str, describer: Describer) -> str:
