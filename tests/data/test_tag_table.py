@@ -27,6 +27,8 @@ TABLES = {
     "bare names": PLAIN.replace("a/", "").replace("01.jpg", "01.JPG").replace("é", "e\u0301"),
     "ids and row numbers": ",image_id,label\n1,4,\n2,1,cat\n3,2,cat\n4,2,dog\n5,é 3,dog\n",
     "case of tags": PLAIN.replace("01.jpg,cat", "01.jpg,CAT"),
+    "a full stop": PLAIN.replace("01.jpg,cat", "01.jpg,cat."),
+    "full-width letters": PLAIN.replace("01.jpg,cat", "01.jpg,\uff43\uff41\uff54"),
     "named background": PLAIN.replace("04.jpg,", "04.jpg,None"),
     "extra columns": "label,class_name,file,score\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
     "2,dog,é 3.png,1\n,,04.jpg,0",

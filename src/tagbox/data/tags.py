@@ -53,11 +53,14 @@ def is_wrapper(folder: str) -> bool:
 
 
 def merge_spellings(tagging: Tagging) -> Tagging:
-    """Give tags that differ only by case their commonest spelling."""
+    """Give tags that differ only by case their commonest spelling, and of equally common ones the plainest."""
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for tag, count in Counter(tag for tags in tagging.values() for tag in tags).items():
         spellings[tag_key(tag)][tidy(tag)] += count
-    best = {key: max((count, tag) for tag, count in counts.items())[1] for key, counts in spellings.items()}
+    best = {
+        key: max((count, tag.isascii(), -len(tag), tag) for tag, count in counts.items())[-1]
+        for key, counts in spellings.items()
+    }
     return {name: {best[tag_key(tag)] for tag in tags} for name, tags in tagging.items()}
 
 
