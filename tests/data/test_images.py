@@ -81,8 +81,9 @@ def test_reduced_decoding_matches_a_full_decode(tmp_path):
     ],
 )
 def test_modes_and_misleading_suffixes(tmp_path, name, mode, kind):
-    (PHOTO.quantize() if mode == "P" else PHOTO.convert(mode)).save(tmp_path / name, kind)
-    assert distance(read(tmp_path / name).rgb, GREY if mode.startswith("L") else RGB) < 8
+    (saved := PHOTO.quantize() if mode == "P" else PHOTO.convert(mode)).save(tmp_path / name, kind)
+    expected = np.asarray(saved.convert("RGB")) if mode == "P" else GREY if mode.startswith("L") else RGB
+    assert distance(read(tmp_path / name).rgb, expected) < 8
 
 
 def test_transparent_parts_are_white(tmp_path):
@@ -172,19 +173,23 @@ def test_a_file_that_cannot_be_opened_has_no_digest(tmp_path):
 
 
 @pytest.mark.parametrize("depth", [8, 16])
-def test_too_many_pixels_are_refused_from_the_header(tmp_path, depth):
+@pytest.mark.parametrize(("width", "cause"), [(13000, "13000 x 20000 pixels is over"), (30000, "over")])
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, depth, width, cause):
     PHOTO.save(whole := io.BytesIO(), "PNG")
-    header = b"IHDR" + struct.pack(">IIB", 30000, 20000, depth) + whole.getvalue()[25:29]
+    header = b"IHDR" + struct.pack(">IIB", width, 20000, depth) + whole.getvalue()[25:29]
     data = whole.getvalue()[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole.getvalue()[33:]
     (tmp_path / "a.png").write_bytes(data)
-    with pytest.raises(UnreadableImageError, match=r"30000 x 20000 .* 250 megapixels"):
+    with pytest.raises(UnreadableImageError, match=f"{cause} the limit of 250 megapixels"):
         read(tmp_path / "a.png")
 
 
 def test_pillows_own_limit_neither_applies_nor_changes(tmp_path, monkeypatch):
     PHOTO.save(tmp_path / "a.jpg")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    assert read(tmp_path / "a.jpg").size_wh == (96, 60)
+    PHOTO.save(tmp_path / "a.tif")
+    assert read(tmp_path / "a.jpg").size_wh == read(tmp_path / "a.tif").size_wh == (96, 60)
+    assert Image.MAX_IMAGE_PIXELS == 10
     check = (
         "from PIL import Image as I; n = I.MAX_IMAGE_PIXELS; import tagbox.data.images; exit(n != I.MAX_IMAGE_PIXELS)"
     )

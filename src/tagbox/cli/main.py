@@ -3,6 +3,7 @@
 import errno
 import io
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
@@ -42,6 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Whatever the user can mend is reported in one line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not fit the terminal's encoding.
+    warnings.filterwarnings("ignore", module="PIL")  # Pillow's do not name the file; ours do.
     try:
         app(arguments, prog_name="tagbox")
     except TagboxError as error:

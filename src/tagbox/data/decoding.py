@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from tagbox.data.depth import to_8_bits
+from tagbox.data.pixel_limit import OVER_LIMIT, check_size, our_limit
 from tagbox.errors import InputError, UnreadableImageError
 
-MAX_MEGAPIXELS = 250
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000", "AVIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
@@ -26,24 +26,21 @@ def reading(path: Path) -> Iterator[BufferedReader]:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise UnreadableImageError("not a regular file")
-        with path.open("rb") as file:
+        with our_limit, path.open("rb") as file:
             yield file
     except UnreadableImageError:
         raise
     except MemoryError as error:
         raise UnreadableImageError("too large for the free memory") from error
     except Image.DecompressionBombError as error:
-        raise UnreadableImageError("too many pixels for its file type; save it as JPEG or PNG") from error
+        raise UnreadableImageError(OVER_LIMIT) from error
     except Exception as error:  # Decoders raise a dozen types for damaged files.
         cause = getattr(error, "strerror", None)
         raise UnreadableImageError(f"cannot be opened: {cause}" if cause else f"damaged: {error}") from error
 
 
 def open_image(file: IO[bytes]) -> Image.Image:
-    """Identify a file by its content. Pixels are decoded on demand, except those of more than 8 bits.
-
-    `Image.open` is passed over: its size limit is a global setting, and too low for a 200-megapixel phone.
-    """
+    """Identify a file by its content. Pixels are decoded on demand, except those of more than 8 bits."""
     start = file.read(32)
     if not start:
         raise UnreadableImageError("the file is empty")
@@ -51,12 +48,12 @@ def open_image(file: IO[bytes]) -> Image.Image:
     if start[:4] in (b"II*\0", b"MM\0*", b"II+\0"):
         header = Image.Exif()
         header.load_from_fp(file)
-        _check_size((header[ExifTags.Base.ImageWidth], header[ExifTags.Base.ImageLength]))
+        check_size((header[ExifTags.Base.ImageWidth], header[ExifTags.Base.ImageLength]))
         if np.max(header.get(ExifTags.Base.BitsPerSample, 1)) > 8 and _opencv_reads(header):
             return _decode_deep(file)
         file.seek(0)
     image = _identify(file, start)
-    _check_size(image.size)
+    check_size(image.size)
     if image.format == "PNG" and start[24] == 16:
         deep = _decode_deep(file)
         deep.info["exif"] = image.info.get("exif", b"")
@@ -97,19 +94,10 @@ def _identify(file: IO[bytes], start: bytes) -> Image.Image:
             raise UnreadableImageError("HEIC needs tagbox's `heif` extra: pip install pillow-heif") from None
         return heif
     Image.init()
-    for name in _FORMATS:
-        factory, accepts = Image.OPEN.get(name, (None, None))
-        if factory and accepts and accepts(start[:16]) is True:
-            return factory(file, "")
-    raise UnreadableImageError("not an image of a known type")
-
-
-def _check_size(size_wh: tuple[int, int]) -> None:
-    width, height = size_wh
-    if width * height > MAX_MEGAPIXELS * 1e6:
-        raise UnreadableImageError(
-            f"{width} x {height} pixels is over the limit of {MAX_MEGAPIXELS} megapixels; reduce it or cut it up"
-        )
+    try:
+        return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
+    except Image.UnidentifiedImageError:
+        raise UnreadableImageError("damaged, or not an image of a known type") from None
 
 
 def _opencv_reads(header: Image.Exif) -> bool:
