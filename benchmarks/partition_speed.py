@@ -23,7 +23,7 @@ WIDTH = 384
 
 
 def measure(count, others, kernel, solver, shift):
-    """Two groups and a context, each shifted along its own axis, in float64, with variances that fall off as an embedding's do."""
+    """Two groups and a context, each shifted along its own axis. The variances fall off as an embedding's do."""
     rng = np.random.default_rng(0)
     groups = np.concatenate([rng.integers(2, size=count), np.full(others, 2)])
     points = rng.standard_normal((count + others, WIDTH))
