@@ -67,10 +67,10 @@ def test_a_full_disk_is_named_and_the_earlier_output_stays(tagbox, monkeypatch, 
     before = contents(Path("out"))
 
     def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device", "source", None, "target")
 
     monkeypatch.setattr(*where, full)
-    assert tagbox("annotate photos -o out", code=1).err.startswith("Error: The disk is full")
+    assert tagbox("annotate photos -o out", code=1).err.startswith("Error: The disk is full: target.")
     assert contents(Path("out")) == before
 
 

@@ -59,7 +59,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _explain(error: OSError) -> str:
-    place = f": {error.filename}" if error.filename else ""
+    path = error.filename2 or error.filename  # Of a copy's two paths, the target.
+    place = f": {path}" if path else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"The disk is full{place}. Free some space (see `tagbox cache info`) and run the same command again."
     return f"{error.strerror or error}{place}"
