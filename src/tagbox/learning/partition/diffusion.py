@@ -11,7 +11,7 @@ from tagbox.learning.partition.problem import sample_rows
 LANDMARKS = 2000, 1000
 """The most rows of data and of context in the graph. Other rows are placed by their neighbours in it."""
 NEIGHBOURS = 12
-SHARPNESS = 8.0
+SHARPNESS = 13.0
 NEAREST = 0.5
 """Closer pairs, in units of the local scale, weigh no more, or two near copies would look like a group."""
 TELEPORT = 1e-3

@@ -15,7 +15,7 @@ from tagbox.learning.partition.problem import Machines, Problem
 from tagbox.learning.partition.solvers import SOLVERS, best_split
 from tagbox.learning.partition.spaces import KERNELS, Space, make_lift
 
-TOTAL_COST = 200.0
+TOTAL_COST = 50.0
 """With `C="scale"`, C times the number of points times the mean squared length of the data's features."""
 EXACT = 1e-8
 
