@@ -1,10 +1,10 @@
 """Describing each image once and reading the description back when it is needed."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from tagbox.data.images import READER_VERSION, ImageSource, Picture, Skipped, re
 from tagbox.errors import InputError, UnreadableImageError
 from tagbox.features.cache import FeatureCache, limit_bytes
 from tagbox.features.workers import parallel_map
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Describer(Protocol):
@@ -48,15 +51,23 @@ class FeatureStore:
     def __init__(self, cache: FeatureCache | None = None) -> None:
         self.cache = cache or FeatureCache()
 
+    def spread(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Yield `function(item)` in order, computed on this store's workers.
+
+        The workers may be other machines. So `function` is a module's function, a bound method or a `partial` of one,
+        over plain data, describers and this store; it changes nothing but the cache, and may be run twice.
+        """
+        return parallel_map(function, items)
+
     def describe(self, sources: Sequence[ImageSource], describers: Sequence[Describer]) -> list[Described | Skipped]:
         """Make sure that every readable image has its features cached. Returns an item for each source."""
         limit, started = limit_bytes(), time.time() - 2  # File systems round their timestamps.
-        found = parallel_map(partial(self._look_up, describers=describers), sources)
+        found = self.spread(partial(self._look_up, describers=describers), sources)
         results = list(progress.track(found, "Checking the cache", len(sources)))
         missing = {result: source for source, result in zip(sources, results, strict=True) if isinstance(result, str)}
         for describer in describers if missing else ():
             describer.prepare()
-        made = parallel_map(lambda item: self._fill(item[1], item[0], describers), missing.items())
+        made = self.spread(partial(self._fill, describers=describers), missing.items())
         sizes = dict(zip(missing, progress.track(made, "Describing images", len(missing)), strict=True))
         self.cache.trim(limit, spare_since=started)
         return [
@@ -90,8 +101,9 @@ class FeatureStore:
         arrays = self.cache.read(_key(digest, describer), "size_wh")
         return None if arrays is None else (int(arrays["size_wh"][0]), int(arrays["size_wh"][1]))
 
-    def _fill(self, source: ImageSource, digest: str, describers: Sequence[Describer]) -> tuple[int, int] | str:
-        """Compute what the cache lacks. Returns the image's size, or why it cannot be read."""
+    def _fill(self, item: tuple[str, ImageSource], describers: Sequence[Describer]) -> tuple[int, int] | str:
+        """Compute what the cache lacks for a digest and its image. Returns the size, or why it cannot be read."""
+        digest, source = item
         decode = cache(partial(_read_unchanged, source, digest))
         try:
             for describer in describers:
