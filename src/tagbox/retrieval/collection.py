@@ -7,20 +7,20 @@ import numpy as np
 
 from tagbox import progress
 from tagbox.data.alignment import align
-from tagbox.data.arrays import Floats, Ints, Pixels
+from tagbox.data.arrays import Floats, Pixels
 from tagbox.data.boxes import BoxSet
 from tagbox.data.images import ImageSource, Skipped
 from tagbox.errors import InputError
 from tagbox.features.store import Described, FeatureStore
 from tagbox.features.vocabulary import Vocabulary
 from tagbox.features.workers import parallel_map
+from tagbox.retrieval.bags import Bag, make_bag
 from tagbox.retrieval.sift import SiftDescriber, inside, root_sift
 
 log = logging.getLogger(__name__)
 
 MAX_SAMPLE = 600_000
-MAX_WORDS = 131_072
-FEATURES_PER_WORD = 3
+FEATURES_PER_WORD = 20
 BATCH = 16
 """Images whose features meet the vocabulary together, which makes its matrix products large enough to be fast."""
 
@@ -49,15 +49,15 @@ class Collection:
         if not len(sample):
             raise InputError("The images have no features to index: they are blank or too small.")
         log.info("Learning the vocabulary.")
-        return Vocabulary.learn(root_sift(sample), min(-(-len(sample) // FEATURES_PER_WORD), MAX_WORDS), seed=seed)
+        return Vocabulary.learn(root_sift(sample), -(-len(sample) // FEATURES_PER_WORD), seed=seed)
 
-    def bags(self, vocabulary: Vocabulary) -> list[Ints]:
+    def bags(self, vocabulary: Vocabulary) -> list[Bag]:
         """The words of each image."""
 
-        def assign(start: int) -> list[Ints]:
-            batch = [self._counted(image) for image in self.images[start : start + BATCH]]
-            words = vocabulary.assign(root_sift(np.concatenate(batch)))
-            return np.split(words, np.cumsum([len(sift) for sift in batch[:-1]], dtype=int))
+        def assign(start: int) -> list[Bag]:
+            batch = [root_sift(self._counted(image)) for image in self.images[start : start + BATCH]]
+            words = np.split(vocabulary.assign(np.concatenate(batch)), np.cumsum(list(map(len, batch[:-1])), dtype=int))
+            return [make_bag(*image, vocabulary.words) for image in zip(batch, words, strict=True)]
 
         bags = (bag for batch in parallel_map(assign, range(0, len(self.images), BATCH)) for bag in batch)
         return list(progress.track(bags, "Indexing images", len(self.images)))

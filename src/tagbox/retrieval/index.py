@@ -17,6 +17,7 @@ from tagbox.errors import InputError, UnreadableImageError
 from tagbox.features.vocabulary import Vocabulary
 from tagbox.features.workers import parallel_map
 from tagbox.formats import read_boxes
+from tagbox.retrieval.bags import make_bag
 from tagbox.retrieval.collection import Collection
 from tagbox.retrieval.index_file import reading_index, write_index
 from tagbox.retrieval.inverted import InvertedFile
@@ -61,7 +62,7 @@ class SearchIndex:
         collection = Collection(sources, boxes if boxes is None or isinstance(boxes, BoxSet) else read_boxes(boxes))
         vocabulary = collection.learn_vocabulary(random_state)
         bags, sources = collection.bags(vocabulary), tuple(image.source for image in collection.images)
-        if blank := [source.name for source, bag in zip(sources, bags, strict=True) if not len(bag)]:
+        if blank := [source.name for source, bag in zip(sources, bags, strict=True) if not len(bag.words)]:
             log.warning("Images with no features to index, which no query finds: %d, such as %s.", len(blank), blank[0])
         paths = [str(source.content) if isinstance(source.content, Path) else None for source in sources]
         names, inverted = [source.name for source in sources], InvertedFile.build(bags, len(vocabulary))
@@ -99,6 +100,7 @@ class SearchIndex:
         header = {"names": self.names, "paths": self.paths, "boxed": self.boxed, "skipped": self.skipped}
         postings = self.inverted.postings
         lists = {"weights": postings.data, "images": postings.indices, "list_starts": postings.indptr}
+        lists["signatures"] = self.inverted.signatures
         write_index(Path(path).expanduser(), header, self.vocabulary.to_arrays() | lists)
 
     @classmethod
@@ -108,18 +110,19 @@ class SearchIndex:
             names, paths, vocabulary = header["names"], header["paths"], Vocabulary.from_arrays(arrays)
             lists = arrays["weights"], arrays["images"], arrays["list_starts"]
             postings = sparse.csr_array(lists, shape=(len(vocabulary), len(names)))
-            postings.check_format()
-            if len(paths) != len(names) or vocabulary.words.shape[1] != WIDTH:
+            if len(paths) != len(names):
                 raise ValueError("The parts of the index do not fit together.")
+            vocabulary.assign(np.zeros((1, WIDTH), np.float32))  # Raises if its arrays do not fit together.
             skipped = [Skipped(*entry) for entry in header["skipped"]]
-            return cls(names, paths, header["boxed"], skipped, vocabulary, InvertedFile(postings))
+            return cls(names, paths, header["boxed"], skipped, vocabulary, InvertedFile(postings, arrays["signatures"]))
 
     def _rank(self, query: ImageSource, top: int) -> list[Match] | Skipped:
         describer = SiftDescriber()
         try:
-            sift = describer(read_image(query, describer.max_side).rgb)["sift"]
+            features = root_sift(describer(read_image(query, describer.max_side).rgb)["sift"])
         except UnreadableImageError as error:
             return Skipped(query.name, str(error))
-        scores = self.inverted.scores(self.vocabulary.assign(root_sift(sift)))
+        bag = make_bag(features, self.vocabulary.assign(features), self.vocabulary.words)
+        scores = self.inverted.scores(bag).round(6).clip(max=1)
         best = np.argsort(-scores, kind="stable")[:top]
-        return [Match(self.names[image], min(round(float(scores[image]), 6), 1.0)) for image in best if scores[image]]
+        return [Match(self.names[image], float(scores[image])) for image in best if scores[image]]

@@ -1,48 +1,58 @@
 """Bags of visual words, weighted and filed by word."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tagbox.data.arrays import Floats, Ints
+from tagbox.data.kernels import kernel
+from tagbox.retrieval.bags import Bag
+from tagbox.retrieval.sift import WIDTH
+
+_AGREEMENT = np.maximum(1 - 2 * np.arange(WIDTH + 1) / WIDTH, 0) ** 3
+"""What a shared word counts for, by the number of bits in which the two signatures differ."""
 
 
 @dataclass(frozen=True, eq=False)
 class InvertedFile:
-    """For each word (row), its weight in each image (column) that has it. Each column has length 1, or is empty.
+    """For each word, the images that have it.
 
-    A weight is `sqrt(count) * idf`. The root damps bursts: a fence repeats one word, but is one piece of evidence.
+    Attributes:
+        postings: The weight of each word (row) in each image (column). Each column has length 1, or is empty.
+            A weight is `sqrt(count) * idf`. The root damps bursts: a fence repeats one word, but is one clue.
+        signatures: A row for each stored weight.
     """
 
     postings: sparse.csr_array
+    signatures: NDArray[np.uint64]
+
+    def __post_init__(self) -> None:
+        self.postings.check_format()  # The compiled loop checks no bounds.
+        if self.signatures.shape != (self.postings.nnz, WIDTH // 64) or self.signatures.dtype != np.uint64:
+            raise ValueError("The signatures do not fit the postings.")
 
     @classmethod
-    def build(cls, bags: Iterable[Ints], words: int) -> "InvertedFile":
-        """File the words of at least one image."""
-        rows = [_damped(bag) for bag in bags]
-        starts = np.cumsum([0, *(len(present) for present, _ in rows)])
-        present, weights = (np.concatenate(column) for column in zip(*rows, strict=True))
-        idf = _idf(np.bincount(present, minlength=words), len(rows))
-        for image in map(slice, starts[:-1], starts[1:]):
-            weights[image] = _weighted(weights[image], idf[present[image]])
-        by_image = sparse.csc_array(
-            (weights, present, starts.astype(np.min_scalar_type(-starts[-1]))), (words, len(rows))
-        )
-        return cls(by_image.tocsr())
+    def build(cls, bags: Sequence[Bag], words: int) -> "InvertedFile":
+        """File the bags of at least one image."""
+        present, starts = np.concatenate([bag.words for bag in bags]), np.cumsum([0, *(len(bag.words) for bag in bags)])
+        idf = _idf(np.bincount(present, minlength=words), len(bags))
+        index = sparse.get_index_dtype(maxval=len(present))
+        entries = np.arange(len(present), dtype=index), present, starts.astype(index)
+        filed = sparse.csc_array(entries, shape=(words, len(bags))).tocsr()
+        order = filed.data
+        filed.data = np.concatenate([_weights(bag.counts, idf[bag.words]) for bag in bags])[order]
+        return cls(filed, np.concatenate([bag.signatures for bag in bags])[order])
 
-    def scores(self, bag: Ints) -> Floats:
-        """The cosine between a bag of words and each image. Only the lists of the bag's words are read."""
-        present, weights = _damped(bag)
-        lists = self.postings[present]
-        scores: Floats = _weighted(weights, _idf(np.diff(lists.indptr), lists.shape[1])) @ lists
+    def scores(self, bag: Bag) -> Floats:
+        """The cosine between a bag and each image, in which a word counts as far as its signatures agree."""
+        lists, scores = self.postings, np.zeros(self.postings.shape[1])
+        starts, ends = lists.indptr[bag.words], lists.indptr[bag.words + 1]
+        weights = _weights(bag.counts, _idf(ends - starts, len(scores)))
+        _vote(starts, ends, weights, bag.signatures, lists.indices, lists.data, self.signatures, scores)
         return scores
-
-
-def _damped(bag: Ints) -> tuple[Ints, Floats]:
-    present, counts = np.unique(bag, return_counts=True)
-    return present.astype(np.int32), np.sqrt(counts, dtype=np.float32)
 
 
 def _idf(holders: Ints, images: int) -> Floats:
@@ -50,6 +60,27 @@ def _idf(holders: Ints, images: int) -> Floats:
     return np.log((images + 1) / np.maximum(holders, 1), dtype=np.float32)
 
 
-def _weighted(weights: Floats, idf: Floats) -> Floats:
-    product = weights * idf
+def _weights(counts: Ints, idf: Floats) -> Floats:
+    product: Floats = np.sqrt(counts, dtype=np.float32) * idf
     return product / max(float(np.linalg.norm(product)), 1e-12)
+
+
+@kernel
+def _vote(
+    starts: Ints, ends: Ints, asked: Floats, wanted: Ints, images: Ints, weights: Floats, held: Ints, scores: Floats
+) -> None:
+    """Add each of the query's words, with weight `asked` and signature `wanted`, to the images on its list."""
+    for word in range(len(starts)):
+        for entry in range(starts[word], ends[word]):
+            bits = _ones(wanted[word, 0] ^ held[entry, 0]) + _ones(wanted[word, 1] ^ held[entry, 1])
+            scores[images[entry]] += asked[word] * weights[entry] * _AGREEMENT[bits]
+
+
+@kernel
+def _ones(bits: np.uint64) -> int:
+    """The compiler turns this loop into one instruction."""
+    count = 0
+    while bits:
+        bits &= bits - np.uint64(1)
+        count += 1
+    return count
