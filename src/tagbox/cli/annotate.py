@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tagbox.cli.options import Formats, Method, Output, Seed
+from tagbox.cli.options import Device, Formats, Method, Output, Ray, Seed
 
 
 def annotate(
@@ -26,6 +26,8 @@ def annotate(
     seed: Seed = 0,
     sample: Annotated[int | None, typer.Option(metavar="N", min=2, help="Preview on N images a class.")] = None,
     formats: Formats = None,
+    device: Device = "auto",
+    ray: Ray = None,
 ) -> None:
     """Box the objects in tagged photos."""
     from tagbox.cli.printing import print_dataset, print_outcome
@@ -41,7 +43,8 @@ def annotate(
     if sample:
         dataset = dataset.sample(sample, seed)
     print_dataset(dataset)
-    annotations = Annotator(method, rounds=rounds, random_state=seed).fit(dataset, boxes, near=[output]).annotations_
+    annotator = Annotator(method, rounds=rounds, random_state=seed, device=device, ray=ray)
+    annotations = annotator.fit(dataset, boxes, near=[output]).annotations_
     files = {"tags": str(tags) if tags else None, "boxes": str(boxes) if boxes else None}
     annotations.save(output, formats or (), settings={"label": label, "sample": sample, **files})
     print_outcome(annotations.findings, output)
@@ -52,6 +55,8 @@ def predict(
     images: Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of untagged photos, or one photo.")],
     output: Output,
     formats: Formats = None,
+    device: Device = "auto",
+    ray: Ray = None,
 ) -> None:
     """Box the learned classes in new, untagged photos."""
     from tagbox.cli.printing import print_outcome
@@ -61,7 +66,7 @@ def predict(
     from tagbox.methods.output import check_output
 
     check_export(formats or ())
-    annotator = Annotator.load(model)
+    annotator = Annotator.load(model, device=device, ray=ray)
     check_output(output, PREDICTIONS, inputs=[images])
     annotations = annotator.predict(images, exclude=[output])
     annotations.save(output, formats or (), settings={"model": str(model)})

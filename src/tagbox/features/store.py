@@ -48,8 +48,9 @@ class Described:
 class FeatureStore:
     """The features of images, by content."""
 
-    def __init__(self, cache: FeatureCache | None = None) -> None:
+    def __init__(self, cache: FeatureCache | None = None, threads: int | None = None) -> None:
         self.cache = cache or FeatureCache()
+        self.threads = threads
 
     def spread(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Yield `function(item)` in order, computed on this store's workers.
@@ -57,7 +58,7 @@ class FeatureStore:
         The workers may be other machines. So `function` is a module's function, a bound method or a `partial` of one,
         over plain data, describers and this store; it changes nothing but the cache, and may be run twice.
         """
-        return parallel_map(function, items)
+        return parallel_map(function, items, self.threads)
 
     def describe(self, sources: Sequence[ImageSource], describers: Sequence[Describer]) -> list[Described | Skipped]:
         """Make sure that every readable image has its features cached. Returns an item for each source."""

@@ -20,7 +20,7 @@ from tagbox.methods.gallery import learnable
 from tagbox.methods.history import Handout, recall, remember
 from tagbox.methods.known import Known, find_known
 from tagbox.methods.model_file import Model, read_model, write_model
-from tagbox.methods.runner import Runner
+from tagbox.methods.runner import running
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,8 @@ class Annotator:
         method: "accurate", "fast" or "classic".
         rounds: The most rounds of latent learning: 0 for none, None for the method's default.
         random_state: The same images, tags and seed give the same boxes.
+        device: Where the networks run: "cpu", "cuda", "mps", or "auto" for a GPU if there is one.
+        ray: The "HOST:PORT" of a Ray cluster to spread the work over, or "local" to start one.
 
     Attributes:
         annotations_: The boxes of the images that `fit` was given.
@@ -41,17 +43,29 @@ class Annotator:
     annotations_: Annotations
     model_: Model
 
-    def __init__(self, method: str = "accurate", *, rounds: int | None = None, random_state: int = 0) -> None:
+    def __init__(
+        self,
+        method: str = "accurate",
+        *,
+        rounds: int | None = None,
+        random_state: int = 0,
+        device: str = "auto",
+        ray: str | None = None,
+    ) -> None:
         self.method = method
         self.rounds = rounds
         self.random_state = random_state
+        self.device = device
+        self.ray = ray
 
     def __repr__(self) -> str:
-        return f"Annotator({', '.join(f'{key}={value!r}' for key, value in self.get_params().items())})"
+        defaults = Annotator().get_params()
+        changed = (f"{key}={value!r}" for key, value in self.get_params().items() if value != defaults[key])
+        return f"Annotator({', '.join(changed)})"
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, as scikit-learn's `clone` wants them."""
-        return {"method": self.method, "rounds": self.rounds, "random_state": self.random_state}
+        return {name: getattr(self, name) for name in ("method", "rounds", "random_state", "device", "ray")}
 
     def set_params(self, **params: Any) -> Self:
         """Change constructor arguments."""
@@ -72,17 +86,17 @@ class Annotator:
             near: More places at or beside which earlier output folders may lie, to recognise those boxes by.
         """
         self._check(dataset)
-        runner = Runner(self.method)
         file = boxes if boxes is None or isinstance(boxes, BoxSet) else read_boxes(Path(boxes).expanduser())
-        gallery = runner.describe(dataset.images)
         rounds = None if self.rounds is None else int(self.rounds)
-        learn = partial(runner.learn, dataset, gallery, rounds=rounds, seed=int(self.random_state))
-        known = Known()
-        if file is not None:
-            places = [Path(place).expanduser() for place in (*near, boxes) if isinstance(place, str | os.PathLike)]
-            history = recall({image.digest for image in gallery.distinct}, places)
-            known = find_known(file, gallery.files, dataset, history, lambda: Handout.of(learn(Known())[1]))
-        self.model_, findings = learn(known)
+        with running(self.method, self.device, self.ray) as runner:
+            gallery = runner.describe(dataset.images)
+            learn = partial(runner.learn, dataset, gallery, rounds=rounds, seed=int(self.random_state))
+            known = Known()
+            if file is not None:
+                places = [Path(place).expanduser() for place in (*near, boxes) if isinstance(place, str | os.PathLike)]
+                history = recall({image.digest for image in gallery.distinct}, places)
+                known = find_known(file, gallery.files, dataset, history, lambda: Handout.of(learn(Known())[1]))
+            self.model_, findings = learn(known)
         self.annotations_ = _handed_out(findings, [image.name for image in dataset.images], self.model_)
         return self
 
@@ -95,8 +109,9 @@ class Annotator:
         """
         model = self._fitted()
         sources = images.images if isinstance(images, Dataset) else image_sources(images, exclude)
-        runner = Runner(model.method)
-        return _handed_out(runner.predict(model, runner.describe(sources)), [source.name for source in sources])
+        with running(model.method, self.device, self.ray) as runner:
+            findings = runner.predict(model, runner.describe(sources))
+        return _handed_out(findings, [source.name for source in sources])
 
     def save(self, path: PathLike) -> None:
         """Write the model to a file. Only an earlier model is replaced."""
@@ -106,11 +121,11 @@ class Annotator:
         write_model(self._fitted(), path)
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: PathLike, *, device: str = "auto", ray: str | None = None) -> Self:
         """An annotator that can `predict`, from a model file or an output folder that holds one."""
         path = Path(path).expanduser()
         model = read_model(path / "model.tagbox" if path.is_dir() else path)
-        annotator = cls(model.method)
+        annotator = cls(model.method, device=device, ray=ray)
         annotator.model_ = model
         return annotator
 

@@ -1,7 +1,8 @@
 """Running one recipe over a gallery: what is done the same way for every method."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -13,12 +14,14 @@ from tagbox.data.dataset import Dataset
 from tagbox.data.findings import ClassFindings, Doubt, Findings, ImageFindings
 from tagbox.data.images import ImageSource
 from tagbox.errors import InputError
+from tagbox.features.placement import open_store
 from tagbox.features.store import Described, FeatureStore
 from tagbox.methods.gallery import Gallery, learnable, reviewed_tags, task_boxes
 from tagbox.methods.known import Known
 from tagbox.methods.model_file import Model
 from tagbox.methods.outcomes import class_findings, detected, disbelieved, image_findings, users_finding
 from tagbox.methods.recipe import Finding, LearnedClass, Recipe, Task
+from tagbox.networks.devices import backend_on, check_device, choose_device
 
 RECIPES = {
     "accurate": "tagbox.methods.accurate:Accurate",
@@ -26,19 +29,31 @@ RECIPES = {
     "classic": "tagbox.methods.classic:Classic",
 }
 """Each method's recipe, imported when it is first used."""
+WITH_NETWORKS = ("accurate", "fast")
+"""These recipes are built with a backend. The others run on the CPU, whatever the device."""
 FEWEST_NEGATIVES = 10
 """With fewer, a new image without the object beats them all too often."""
 
 
+@contextmanager
+def running(method: str, device: str = "auto", ray: str | None = None) -> Iterator["Runner"]:
+    """A method made ready to run on a device, and on the Ray cluster at `ray` if one is given."""
+    if method not in RECIPES:
+        raise InputError(f"There is no method {method!r}. Choose from {', '.join(RECIPES)}.")
+    check_device(device)
+    device = choose_device(device) if method in WITH_NETWORKS else "cpu"
+    kind = resolve_name(RECIPES[method])
+    with open_store(device, ray) as store:
+        yield Runner(method, kind(backend_on(device)) if method in WITH_NETWORKS else kind(), store)
+
+
+@dataclass(frozen=True, eq=False)
 class Runner:
     """A method with the feature store that it reads from."""
 
-    def __init__(self, method: str) -> None:
-        if method not in RECIPES:
-            raise InputError(f"There is no method {method!r}. Choose from {', '.join(RECIPES)}.")
-        self.method = method
-        self.recipe: Recipe = resolve_name(RECIPES[method])()
-        self.store = FeatureStore()
+    method: str
+    recipe: Recipe
+    store: FeatureStore
 
     def describe(self, sources: Sequence[ImageSource]) -> Gallery:
         """Cache the features of the images that can be read."""

@@ -1,0 +1,142 @@
+"""A feature store whose workers are those of a Ray cluster."""
+
+import os
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+import tagbox
+from tagbox.data.files import cache_folder
+from tagbox.data.images import ImageSource, Skipped, read_image
+from tagbox.errors import InputError, TagboxError, UnreadableImageError
+from tagbox.features.cache import FeatureCache
+from tagbox.features.store import Described, Describer, FeatureStore
+from tagbox.features.workers import gpu_threads, parallel_map
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+LARGEST_TASK = {"CPU": 16, "GPU": 256}
+"""Items a task: enough to hide Ray's overhead, and few enough that the last task does not keep all waiting."""
+TASKS_AHEAD = 4
+RETRIES = 5
+
+
+class ClusterStore(FeatureStore):
+    """Spreads work over the cluster that this process is connected to, a core or a GPU to each task."""
+
+    def __init__(self, *, gpu: bool = False) -> None:
+        super().__init__(FeatureCache(cache_folder().absolute() / "features"))
+        self.resource = "GPU" if gpu else "CPU"
+        if not self._slots():
+            hint = " Add a machine that has one, or use the device cpu." if gpu else ""
+            raise TagboxError(f"The Ray cluster has no {self.resource} to run on.{hint}")
+
+    def __reduce__(self) -> tuple[type[FeatureStore], tuple[FeatureCache]]:
+        """A worker gets a plain store of the same cache."""
+        return FeatureStore, (self.cache,)
+
+    def spread(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        slots, gpu = self._slots(), self.resource == "GPU"
+        task = ray.remote(num_cpus=int(not gpu), num_gpus=int(gpu), max_calls=0, max_retries=RETRIES)(_work)
+        pending: deque[Any] = deque()
+        with _beacon(self.cache.folder.parent) as beacon:
+            job = ray.put(_Job(function, gpu, beacon, tagbox.__version__))
+            try:
+                for chunk in _chunks(items, slots, LARGEST_TASK[self.resource]):
+                    pending.append(task.remote(job, chunk))
+                    if len(pending) > TASKS_AHEAD * slots:
+                        yield from _collect(pending.popleft())
+                while pending:
+                    yield from _collect(pending.popleft())
+            finally:
+                for abandoned in pending if ray.is_initialized() else ():
+                    ray.cancel(abandoned)
+
+    def describe(self, sources: Sequence[ImageSource], describers: Sequence[Describer]) -> list[Described | Skipped]:
+        if not all(isinstance(source.content, Path) for source in sources):
+            raise InputError("Ray workers read images from files. Save the pictures to a folder that they share.")
+        outcomes = super().describe(sources, describers)
+        for source, outcome in zip(sources, outcomes, strict=True):
+            if isinstance(outcome, Skipped) and _is_readable(source):
+                raise TagboxError(
+                    f"This machine reads {source.content}, but a Ray worker could not: {outcome.cause}. "
+                    "Every worker needs the images at the same path, and the same extras of tagbox."
+                )
+        return outcomes
+
+    def _slots(self) -> int:
+        return int(ray.cluster_resources().get(self.resource, 0))
+
+
+@dataclass(frozen=True)
+class _Job:
+    function: Callable[[Any], Any]
+    gpu: bool
+    beacon: Path
+    version: str
+
+
+def _work(job: _Job, items: list[Any]) -> list[Any]:
+    """One task, on a worker."""
+    if job.version != tagbox.__version__:
+        raise TagboxError(f"A Ray worker has tagbox {tagbox.__version__}. Install {job.version} on every machine.")
+    if not job.beacon.exists():
+        raise TagboxError(
+            f"A Ray worker does not share the cache {job.beacon.parent}. "
+            "Set TAGBOX_CACHE to a folder that every machine has at the same path."
+        )
+    os.environ["TAGBOX_CACHE"] = str(job.beacon.parent)
+    function, items = deepcopy((job.function, items))  # Ray lends its arrays read-only.
+    return list(parallel_map(function, items, gpu_threads()) if job.gpu else map(function, items))
+
+
+def _collect(task: Any) -> list[Any]:
+    """A task's results, copied out of Ray's memory, or the error that a local run would have raised."""
+    try:
+        return deepcopy(list(ray.get(task)))
+    except RayError as error:
+        if isinstance(error, RayTaskError) and isinstance(error.cause, TagboxError | OSError | MemoryError):
+            raise error.cause from None
+        raise TagboxError(
+            f"A Ray task failed: {str(error).strip()}\nCheck that every machine has tagbox and enough memory, and run "
+            "again. The images described so far are kept."
+        ) from error
+
+
+def _chunks(items: Iterable[T], slots: int, largest: int) -> Iterator[list[T]]:
+    """They start with one item and grow, so that a few items still reach every worker."""
+    rest = iter(items)
+    for number in count():
+        if not (chunk := list(islice(rest, 1 + min(number // slots * largest // 32, largest - 1)))):
+            return
+        yield chunk
+
+
+@contextmanager
+def _beacon(folder: Path) -> Iterator[Path]:
+    """A new file, which a worker sees only if it shares `folder`."""
+    path = folder / f".beacon-{uuid.uuid4().hex}"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _is_readable(source: ImageSource) -> bool:
+    try:
+        read_image(source, 64)
+    except UnreadableImageError:
+        return False
+    return True
