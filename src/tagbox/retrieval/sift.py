@@ -7,7 +7,7 @@ import numpy as np
 
 from tagbox.data.arrays import Arrays, Floats, Mask, Pixels
 
-MAX_SIDE = 640
+MAX_SIDE = 512
 MAX_FEATURES = 2000
 WIDTH = 128
 
