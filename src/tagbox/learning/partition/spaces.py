@@ -18,7 +18,7 @@ CHUNK = 2048
 CONTEXT_PULL = 0.3
 """The origin moves from the data's mean towards the context's by this share of their distance, or of the data's
 deviation if that is less, and by less for more than two parts. Further out, J is lowest when parts merge."""
-LINEAR_SHARE = 0.1
+LINEAR_SHARE = 0.2
 """The variance of the points themselves, beside about 1 for their diffusion coordinates. It grows with the number of
 parts, since the graph seldom has many clear cuts and the surplus parts would be left empty."""
 
