@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -114,11 +114,10 @@ def _collect(task: Any) -> list[Any]:
 
 
 def _chunks(items: Iterable[T], slots: int, largest: int) -> Iterator[list[T]]:
-    """They start with one item and grow, so that a few items still reach every worker."""
-    rest = iter(items)
-    for number in count():
-        if not (chunk := list(islice(rest, 1 + min(number // slots * largest // 32, largest - 1)))):
-            return
+    """Each is a quarter of a worker's share of the items before it, so that a few items still reach every worker."""
+    rest, given = iter(items), 0
+    while chunk := list(islice(rest, min(1 + given // (4 * slots), largest))):
+        given += len(chunk)
         yield chunk
 
 

@@ -23,10 +23,24 @@ def connected(address: str) -> Iterator[None]:
         yield
         return
     try:
-        _start() if address == "local" else _join(address)
+        _connect(address)
         yield
     finally:
         ray.shutdown()
+
+
+def _connect(address: str) -> None:
+    try:
+        _start() if address == "local" else _join(address)
+    except InputError:
+        raise
+    except Exception as error:  # Ray raises plain exceptions too.
+        if address == "local":
+            raise TagboxError(f"Could not start Ray: {error}\nTry again when the machine is less busy.") from error
+        raise TagboxError(
+            f"Could not join the Ray cluster at {address}: {error}\n"
+            "Run this on a machine of the cluster, with the cluster's versions of Python and Ray."
+        ) from error
 
 
 def _start() -> None:
@@ -54,11 +68,5 @@ def _join(address: str) -> None:
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host:
         raise InputError(f"A Ray address is HOST:PORT, as `ray start --head` prints it, or `local`; not {address!r}.")
-    try:
-        socket.create_connection((host.strip("[]"), int(port)), PATIENCE_SECONDS).close()  # Ray would try for minutes.
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        raise TagboxError(
-            f"Could not join the Ray cluster at {address}: {error}\n"
-            "Run this on a machine of the cluster, with the cluster's versions of Python and Ray."
-        ) from error
+    socket.create_connection((host.strip("[]"), int(port)), PATIENCE_SECONDS).close()  # Ray would try for minutes.
+    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
