@@ -104,7 +104,7 @@ def print_tables(runs, labels, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("set", type=Path, help="a folder with images/, tags.csv and truth.json")
-    parser.add_argument("--splits", type=int, default=2 * FOLDS)
+    parser.add_argument("--splits", type=int, default=FOLDS)
     parser.add_argument("--rows", nargs="+", default=ROWS, choices=(*ROWS, "fast"))
     options = parser.parse_args()
     dataset = Dataset.from_folder(options.set / "images", tags=options.set / "tags.csv")

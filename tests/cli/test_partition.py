@@ -38,7 +38,7 @@ def paint(folder, colour, count):
 
 @pytest.fixture(autouse=True)
 def photos(tmp_path, monkeypatch):
-    monkeypatch.setattr(method, "PatchDescriber", MeanColour)
+    monkeypatch.setattr(method, "PatchDescriber", lambda backend: MeanColour())
     monkeypatch.chdir(tmp_path)
     paint(tmp_path / "photos", "red", 14)
     paint(tmp_path / "photos" / "deep", "green", 8)
@@ -102,6 +102,7 @@ def test_copies_and_names_change_nothing(photos, tmp_path):
         ("photos --context empty -o out", "no images"),
         ("photos --context copy -o out", "not also to be split"),
         ("photos --context other --parts 23 -o out", "at most 22"),
+        ("photos --context other --device tpu -o out", "no device"),
         ("photos --context other -o other", "holds the input"),
     ],
 )

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from tagbox.cli.options import Device, Output
+
 
 def partition(
     images: Annotated[Path, typer.Argument(metavar="IMAGES", help="The folder of images to split.")],
@@ -15,13 +17,14 @@ def partition(
             "--context", metavar="DIR", help="Images to separate the parts from. Repeat it to compare splits."
         ),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="The folder to write.")],
+    output: Output,
     parts: Annotated[int, typer.Option(min=2, metavar="K", help="The number of parts.")] = 2,
     kernel: Annotated[
         Literal["diffusion", "linear", "rbf"],
-        typer.Option(help="diffusion finds distinct groups, even small ones; the others give more even parts."),
+        typer.Option(help="diffusion finds distinct groups, even small ones; rbf follows the context more."),
     ] = "diffusion",
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed of the restarts.")] = 0,
+    device: Device = "auto",
 ) -> None:
     """Split one class of images into the parts that stand out best from other images."""
     from tagbox.cli.console import out, plural
@@ -38,7 +41,7 @@ def partition(
     shared = os.path.commonpath([folder.parent for folder in folders])
     named = {folder.relative_to(shared).as_posix(): image_sources(folder, exclude=[root]) for folder in folders}
     partitioner = ContextPartitioner(parts, kernel=kernel, random_state=seed)
-    result = partition_images(image_sources(root, exclude=folders), named, partitioner)
+    result = partition_images(image_sources(root, exclude=folders), named, partitioner, device)
     result.save(output)
     for split in result.splits:
         sizes = ", ".join(f"{len(members):,}" for members in split.parts().values())

@@ -14,10 +14,12 @@ from tagbox.data.names import safe_part
 from tagbox.data.sources import Images, PathLike, image_sources
 from tagbox.errors import InputError
 from tagbox.features.patches import PatchDescriber, image_embedding
-from tagbox.features.store import Described, FeatureStore
+from tagbox.features.placement import open_store
+from tagbox.features.store import Described
 from tagbox.learning.partition import ContextPartitioner
 from tagbox.learning.partition.problem import margins
 from tagbox.methods.output import staged_output
+from tagbox.networks.devices import backend_on, choose_device
 from tagbox.report.partition import ImageSplit, write_partition_page
 
 log = logging.getLogger(__name__)
@@ -53,7 +55,7 @@ class Partition:
 
 
 def partition_images(
-    images: Images, contexts: Mapping[str, Images], partitioner: ContextPartitioner | None = None
+    images: Images, contexts: Mapping[str, Images], partitioner: ContextPartitioner | None = None, device: str = "auto"
 ) -> Partition:
     """Split images by their DINOv2 embeddings, once for each named context.
 
@@ -65,14 +67,15 @@ def partition_images(
         raise InputError("No context was given. Name at least one set of images to separate the parts from.")
     sources, others = image_sources(images), {name: image_sources(given) for name, given in contexts.items()}
     _check_count(len(sources), partitioner.n_parts)
-    readable, vectors, skipped = _embed(sources)
+    device = choose_device(device)
+    readable, vectors, skipped = _embed(sources, device)
     _check_count(len(vectors), partitioner.n_parts)
     data = np.array(list(vectors.values()))
     places = {digest: place for place, digest in enumerate(vectors)}
     rows = [places[image.digest] for image in readable]
     splits = []
     for number, (name, context_sources) in enumerate(others.items(), 1):
-        context, unread = _context(name, context_sources, vectors)
+        context, unread = _context(name, context_sources, vectors, device)
         skipped += unread
         try:
             scores = partitioner.fit(data, context=context).decision_function(data)
@@ -89,22 +92,25 @@ def _check_count(images: int, parts: int) -> None:
 
 
 def _embed(
-    sources: Sequence[ImageSource], prefix: str = ""
+    sources: Sequence[ImageSource], device: str, prefix: str = ""
 ) -> tuple[list[Described], dict[str, Floats], list[Skipped]]:
     """The readable images, the embedding of each distinct one in the order of their digests, and the others."""
-    store, describer = FeatureStore(), PatchDescriber()
-    outcomes = store.describe(sources, [describer])
+    describer = PatchDescriber(backend_on(device))
+    with open_store(device) as store:
+        outcomes = store.describe(sources, [describer])
+        readable = [item for item in outcomes if isinstance(item, Described)]
+        ordered = sorted(readable, key=lambda image: image.digest)
+        vectors = {image.digest: image_embedding(store.load(image, describer, "whole")) for image in ordered}
     skipped = [Skipped(prefix + item.name, item.cause) for item in outcomes if isinstance(item, Skipped)]
     for name, cause in skipped:
         log.warning("Skipped %s: %s.", name, cause)
-    readable = [item for item in outcomes if isinstance(item, Described)]
-    ordered = sorted(readable, key=lambda image: image.digest)
-    vectors = {image.digest: image_embedding(store.load(image, describer, "whole")) for image in ordered}
     return readable, vectors, skipped
 
 
-def _context(name: str, sources: Sequence[ImageSource], data: Mapping[str, Floats]) -> tuple[Floats, list[Skipped]]:
-    _, vectors, skipped = _embed(sources, f"{name}/")
+def _context(
+    name: str, sources: Sequence[ImageSource], data: Mapping[str, Floats], device: str
+) -> tuple[Floats, list[Skipped]]:
+    _, vectors, skipped = _embed(sources, device, f"{name}/")
     rows = [vector for digest, vector in vectors.items() if digest not in data]
     if not rows:
         raise InputError(f"The context {name} has no readable image that is not also to be split. Give other images.")
