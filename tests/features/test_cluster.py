@@ -13,7 +13,6 @@ import pytest
 import spread_blobs
 from app_fixtures import blob_method, start, tagbox, truth
 
-import tagbox as library
 from tagbox.data.images import ImageSource, Skipped, read_image
 from tagbox.data.sources import image_sources
 from tagbox.errors import InputError, TagboxError, UnreadableImageError
@@ -28,9 +27,11 @@ __all__ = ["blob_method", "tagbox", "truth"]
 
 @pytest.fixture(scope="module")
 def address():
-    """One cluster for all tests, whose workers can import the test helpers."""
+    """One cluster for all tests, whose workers can import the test helpers. Its GPU is only a number to Ray."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(blobs.__file__).parent), prepend=os.pathsep)
+        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        patch.setattr(ray, "init", partial(ray.init, num_gpus=1))
         with open_store(ray="local"):
             yield ray.get_runtime_context().gcs_address
     assert not ray.is_initialized()
@@ -113,9 +114,14 @@ def test_workers_with_another_cache_or_version_are_refused(store, monkeypatch):
     monkeypatch.setattr(cluster, "_beacon", lambda folder: nullcontext(folder / "seen only here"))
     with pytest.raises(TagboxError, match="does not share the cache"):
         list(store.spread(abs, [1]))
-    monkeypatch.setattr(library, "__version__", "0.0")
+    monkeypatch.setattr(cluster, "VERSION", "0.0")
     with pytest.raises(TagboxError, match=r"Install 0\.0 on every machine"):
         list(store.spread(abs, [1]))
+
+
+def test_tasks_for_a_gpu_are_each_given_one(address, blob_method):
+    with open_store("cuda", address) as store:
+        assert set(store.spread(os.getenv, ["CUDA_VISIBLE_DEVICES"] * 20)) == {"0"}
 
 
 def test_a_cluster_without_a_gpu_is_refused_for_one(address, monkeypatch):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
+from importlib import metadata
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +15,6 @@ from typing import Any, TypeVar
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-import tagbox
 from tagbox.data.files import cache_folder
 from tagbox.data.images import ImageSource, Skipped, read_image
 from tagbox.errors import InputError, TagboxError, UnreadableImageError
@@ -25,6 +25,7 @@ from tagbox.features.workers import gpu_threads, parallel_map
 T = TypeVar("T")
 R = TypeVar("R")
 
+VERSION = metadata.version("tagbox")
 LARGEST_TASK = {"CPU": 16, "GPU": 256}
 """Items a task: enough to hide Ray's overhead, and few enough that the last task does not keep all waiting."""
 TASKS_AHEAD = 4
@@ -50,7 +51,7 @@ class ClusterStore(FeatureStore):
         task = ray.remote(num_cpus=int(not gpu), num_gpus=int(gpu), max_calls=0, max_retries=RETRIES)(_work)
         pending: deque[Any] = deque()
         with _beacon(self.cache.folder.parent) as beacon:
-            job = ray.put(_Job(function, gpu, beacon, tagbox.__version__))
+            job = ray.put(_Job(function, gpu, beacon, VERSION))
             try:
                 for chunk in _chunks(items, slots, LARGEST_TASK[self.resource]):
                     pending.append(task.remote(job, chunk))
@@ -88,8 +89,8 @@ class _Job:
 
 def _work(job: _Job, items: list[Any]) -> list[Any]:
     """One task, on a worker."""
-    if job.version != tagbox.__version__:
-        raise TagboxError(f"A Ray worker has tagbox {tagbox.__version__}. Install {job.version} on every machine.")
+    if job.version != VERSION:
+        raise TagboxError(f"A Ray worker has tagbox {VERSION}. Install {job.version} on every machine.")
     if not job.beacon.exists():
         raise TagboxError(
             f"A Ray worker does not share the cache {job.beacon.parent}. "
