@@ -10,7 +10,7 @@ from tagbox.data.kernels import kernel
 
 TOLERANCE = 20
 """How far, of 255 in any of R, G and B, a filled pixel may be from its seed."""
-MIN_RATIO = 0.3
+MIN_RATIO = 1.0
 """How likely a colour must be on the object, over how likely it is in the background."""
 SMALL_REGION = 0.01
 """Each image's filled region counts the same, unless it is below this share of the image."""
@@ -31,24 +31,21 @@ def rim(bins: Ints) -> Ints:
     return bins[outer]
 
 
-def object_colours(images: Iterable[tuple[Pixels, Ints]], seeds: Mask, background: Floats) -> Mask:
-    """The colours that the histogram model of Jones and Rehg takes for the object.
+def object_histogram(regions: Iterable[tuple[Ints, Mask]], colours: int) -> Floats:
+    """The share of each colour on the object, from each positive image's colour bins and its region of them."""
+    counts = np.zeros(colours)
+    for bins, region in regions:
+        counts += np.bincount(bins[region], minlength=colours) / max(region.sum(), SMALL_REGION * bins.size)
+    return np.asarray(counts / max(counts.sum(), UNSEEN), np.float32)
 
-    Args:
-        images: The pixels and colour bins of each positive image.
-        seeds: (colours,) the indicative colours, from which the object's regions are flooded.
-        background: (colours,) the histogram of everything else.
+
+def colour_pixels(bins: Ints, on_object: Floats, elsewhere: Floats) -> Mask:
+    """The pixels that the histogram model of Jones and Rehg takes for the object, with thin gaps closed.
+
+    Half of the background's histogram is `elsewhere`, and half is this image's own rim.
     """
-    counts = np.zeros(len(seeds))
-    for rgb, bins in images:
-        region = flood_fill(rgb, seeds[bins], TOLERANCE)
-        counts += np.bincount(bins[region], minlength=len(seeds)) / max(region.sum(), SMALL_REGION * bins.size)
-    return np.asarray(counts / max(counts.sum(), UNSEEN) + UNSEEN > MIN_RATIO * (background + UNSEEN))
-
-
-def colour_pixels(bins: Ints, colours: Mask) -> Mask:
-    """The pixels of the object's colours, with thin gaps between them closed."""
-    pixels = colours[bins].view(np.uint8)
+    background = (elsewhere + histogram(rim(bins), len(elsewhere))) / 2
+    pixels = (on_object + UNSEEN > MIN_RATIO * (background + UNSEEN))[bins].view(np.uint8)
     return np.asarray(cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, np.ones((CLOSING, CLOSING), np.uint8)), bool)
 
 

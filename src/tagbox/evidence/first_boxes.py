@@ -10,26 +10,29 @@ from tagbox.data.arrays import Floats, Ints, Mask
 from tagbox.data.geometry import clip, iou
 from tagbox.evidence.mixture import mixture_boxes
 
-MIN_AGREEMENT = 0.5
-"""The share of the leading feature's pixels that must survive the intersection."""
+MIN_AGREEMENT = 0.3
+"""The share of the leading feature's evidence that must survive the intersection."""
 MAX_ASPECT = 6.0
 MERGE_OVERLAP = 0.1
 RECURRING_SHARE = 0.2
 FEWEST_RECURRING = 3
+SAME_OBJECT = 0.25
+"""The overlap from which a first box is taken to mean a known one."""
 
 
-def positive_pixels(leading: Mask, *others: Mask) -> Mask:
+def positive_pixels(leading: Floats, *others: Mask) -> Mask:
     """The intersection over feature types (equation 6), less any type that fails in this image.
 
-    A type fails if it would remove most of the pixels so far. If `leading` is empty, the next takes its place.
+    `leading` is the first type's evidence, which is 0 outside its positive pixels. A later type fails if it would
+    remove most of that evidence. If there is none, the next type takes the lead.
     """
-    pixels = leading
+    evidence = leading
     for other in others:
-        if not pixels.any():
-            pixels = other
-        elif (pixels & other).sum() >= MIN_AGREEMENT * pixels.sum():
-            pixels = pixels & other
-    return pixels
+        if not evidence.any():
+            evidence = other.astype(np.float32)
+        elif evidence[other].sum() >= MIN_AGREEMENT * evidence.sum():
+            evidence = evidence * other
+    return evidence > 0
 
 
 def component_boxes(pixels: Mask) -> Floats:
@@ -52,6 +55,26 @@ def join_pairs(boxes: Floats, recurring: Ints) -> Floats:
     """Replace each pair that falls in a recurring bin by the box around it."""
     bins = set(map(tuple, recurring.tolist()))
     return _merge(boxes, lambda a, b: _pair_bin(a, b) in bins)
+
+
+def fit_stretch(images: Sequence[tuple[Floats, Floats]]) -> Floats:
+    """The factors for width and height that turn first boxes into known ones, from the two sets of some images.
+
+    One imagined pair that already agrees keeps a single box from deciding much.
+    """
+    ratios = [
+        np.log((box[2:] - box[:2]) / (found[row.argmax(), 2:] - found[row.argmax(), :2]))
+        for found, known in images
+        for box, row in zip(known, iou(known, found), strict=True)
+        if row.max() >= SAME_OBJECT
+    ]
+    return np.asarray(np.exp(np.median(ratios or [[0, 0]], axis=0) * len(ratios) / (len(ratios) + 1)))
+
+
+def stretched(boxes: Floats, factors: Floats) -> Floats:
+    """Boxes in fractions of the image, scaled about their centres and cut to it."""
+    centres = np.tile((boxes[:, :2] + boxes[:, 2:]) / 2, 2)
+    return clip(centres + (boxes - centres) * np.tile(factors, 2), (1, 1))
 
 
 def _pair_bin(a: Floats, b: Floats) -> tuple[int, ...]:

@@ -29,7 +29,7 @@ def count_regions(pyramid: Pyramid, regions: Floats, size: int) -> Ints:
 
 @kernel
 def _count(words: Ints, cells_wh: Ints, regions: Floats, size: int) -> Ints:
-    counts = np.zeros(size, np.uint8)
+    counts = np.zeros(size, np.uint16)
     for left, top, right, bottom in regions:
         seen, start = np.zeros(size, np.uint8), 0
         for columns, rows in cells_wh:

@@ -32,7 +32,7 @@ DESCRIPTORS_A_WORD = 20
 
 def level_sizes(size_wh: tuple[int, int], zoom: int = 1) -> Ints:
     """(levels, 2) in cells, finest first: 13 scales, and more for a large image, until a window can span it."""
-    longest = zoom * max(*size_wh, MIN_SIDE) / CELL
+    longest = zoom * min(max(*size_wh, MIN_SIDE), MAX_SIDE) / CELL
     count = 1 + round(np.log(COARSEST / longest) / np.log(SCALE_STEP))
     scales = longest / max(size_wh) * SCALE_STEP ** np.arange(count)
     return np.asarray(np.maximum(np.rint(np.outer(scales, size_wh)), FEWEST_CELLS), np.int64)
@@ -73,11 +73,10 @@ class WordDescriber:
     axes: Floats
     vocabulary: Vocabulary
     zoom: int = 1
-    max_side = MAX_SIDE
 
     @classmethod
     def learn(cls, descriptors: Floats, seed: int) -> "WordDescriber":
-        """Build the vocabulary from a sample, best of `DESCRIPTORS_A_WORD` times `WORDS`. A smaller gives fewer words."""
+        """Build the vocabulary from a sample of descriptors. A small sample gives fewer than `WORDS`."""
         sample = descriptors if len(descriptors) > 1 else np.eye(2, descriptors.shape[1], dtype=np.float32)
         mean = sample.mean(axis=0)
         variances, directions = np.linalg.eigh((sample - mean).T @ (sample - mean) / len(sample))
@@ -98,6 +97,11 @@ class WordDescriber:
     def size(self) -> int:
         """The number of words, `FLAT` among them."""
         return len(self.vocabulary) + 1
+
+    @property
+    def max_side(self) -> int:
+        """Double resolution uses the original's own detail, if it has any."""
+        return self.zoom * MAX_SIDE
 
     @cached_property
     def key(self) -> str:

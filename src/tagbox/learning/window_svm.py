@@ -14,7 +14,8 @@ from tagbox.learning.shapes import allowed_shapes, nearest_window, reference_sha
 from tagbox.learning.windows import FREE, Tether, best_window, window_words
 
 MIN_OVERLAP = 0.1
-COST = 3.0
+MAX_STRAY_OVERLAP = 0.02
+COST = 20.0
 """The paper's C times the number of positives."""
 NEGATIVE_WEIGHT = 3.0
 """What all negatives cost together, over what all positives do."""
@@ -57,6 +58,11 @@ class WindowModel:
 def near(box: Floats) -> Tether:
     """Admits the windows to which a first box may move (section 6.5.2)."""
     return Tether(box[None], MIN_OVERLAP, 1.0)
+
+
+def apart(boxes: Floats) -> Tether:
+    """Admits the windows that hardly touch the boxes. They stand in where there are no negative images."""
+    return Tether(boxes, 0.0, MAX_STRAY_OVERLAP)
 
 
 def fit_windows(

@@ -16,7 +16,7 @@ PATCHES_SHOWN = 6
 
 def exhibits(model: InitialModel, positives: Mapping[int, Tagged]) -> list[Exhibit]:
     """A row of colours, then a row for each word. The most indicative come first."""
-    rows = [Exhibit("Indicative colours", colours=tuple(map(swatch, model.seeds[:COLOURS_SHOWN])))]
+    rows = [Exhibit("Indicative colours", colours=tuple(map(swatch, model.colours.seeds[:COLOURS_SHOWN])))]
     for rank, word in enumerate(model.words[:WORDS_SHOWN], start=1):
         rows.append(Exhibit(f"Indicative word {rank}", crops=tuple(islice(_patches(word, positives), PATCHES_SHOWN))))
     return [row for row in rows if row.colours or row.crops]

@@ -1,6 +1,7 @@
 """The classic method as a recipe."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -39,12 +40,19 @@ class Classic:
         self, shared: Arrays, classes: Sequence[Arrays], images: Sequence[Described], store: FeatureStore
     ) -> Iterator[Sequence[Finding]]:
         describer, models = WordDescriber.from_arrays(shared), [ClassModel.from_arrays(arrays) for arrays in classes]
-        views = (View(image, describer, store) for image in images)
-        return parallel_map(lambda view: [model.find(view) for model in models], views)
+        return store.spread(partial(_find, models, describer, store), images)
+
+
+def _find(
+    models: Sequence[ClassModel], describer: WordDescriber, store: FeatureStore, image: Described
+) -> list[Finding]:
+    view = View(image, describer, store)
+    return [model.find(view) for model in models]
 
 
 def _read(view: View) -> Floats:
-    view.pyramid, view.histogram
+    """Bring an image's words and histogram into memory, and return its sketch."""
+    _ = view.pyramid, view.histogram
     return sketch(view.colours()[0])
 
 

@@ -1,0 +1,71 @@
+"""Time `tagbox annotate --method classic` at the size of the experiments of Ries et al.
+
+    python benchmarks/classic_speed.py SETS/logos SETS/voc
+
+Each class has 70 positives, and there are 6,000 negatives, all at 1024 x 768. They are enlarged, shifted copies of the
+first set's first two classes and of the second set's images. The first run starts with an empty feature cache. The
+second learns another class against the same negatives. Needs Linux, and 2 GB in the temporary folder.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import compress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tagbox.data.dataset import Dataset
+from tagbox.features.workers import parallel_map
+
+POSITIVES = 70
+SIZE_WH = (1024, 768)
+
+
+def write_copies(paths, count, folder):
+    def write(first):
+        pixels, rng = cv2.imread(str(paths[first])), np.random.default_rng(first)
+        for number in range(first, count, len(paths)):
+            large = cv2.resize(pixels, np.add(SIZE_WH, rng.integers(1, 200, 2)).tolist())
+            x, y = rng.integers(0, np.subtract(large.shape[1::-1], SIZE_WH))
+            cv2.imwrite(str(folder / f"{number}.jpg"), large[y : y + SIZE_WH[1], x : x + SIZE_WH[0]])
+
+    folder.mkdir()
+    list(parallel_map(write, range(min(len(paths), count))))
+
+
+def timed(work, *arguments):
+    """Wall seconds, CPU seconds and peak memory in GB of one command."""
+    command = [Path(sys.executable).with_name("tagbox"), *arguments]
+    environment, start = os.environ | {"TAGBOX_CACHE": str(work / "cache")}, time.perf_counter()
+    process = subprocess.Popen(command, cwd=work, env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed.")
+    return f"{time.perf_counter() - start:.0f} | {usage.ru_utime + usage.ru_stime:.0f} | {usage.ru_maxrss / 1e6:.2f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("objects", type=Path, help="a folder with images/ and tags.csv")
+    parser.add_argument("scenes", type=Path, help="a folder with images/")
+    parser.add_argument("--negatives", type=int, default=6000)
+    options = parser.parse_args()
+    dataset = Dataset.from_folder(options.objects / "images", tags=options.objects / "tags.csv")
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        write_copies(sorted((options.scenes / "images").iterdir()), options.negatives, work / "background")
+        print("| Run | Wall, s | CPU, s | Peak, GB |\n|---|--:|--:|--:|")
+        for label, name in enumerate(("Cold", "A further class")):
+            paths = [image.content for image in compress(dataset.images, dataset.tags[:, label])]
+            write_copies(paths, POSITIVES, work / f"class{label}")
+            line = f"annotate class{label} --background background --method classic -o out{label}"
+            print(f"| {name} | {timed(work, *line.split())} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Whether an image shows the class at all. The paper only boxes images that are known to."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tagbox.data.arrays import Floats
+from tagbox.learning.window_svm import WindowModel
+from tagbox.methods.classic.initial import InitialModel
+from tagbox.methods.classic.views import View, spread
+
+MOST_IMAGES = 400
+IMAGINED_WORDS = 50
+"""Added to an image's words, so that a nearly blank one does not score high by chance."""
+
+
+class Baseline(NamedTuple):
+    """The usual level and the spread of each cue in images without the class."""
+
+    level: Floats
+    deviation: Floats
+
+    def presence(self, values: Floats) -> float:
+        """How far an image's cues stand out, in deviations, on average."""
+        return float(((values - self.level) / self.deviation).mean())
+
+
+def cues(initial: InitialModel, windows: WindowModel, view: View) -> Floats:
+    """The best window's score, the share of positive words, and the number of indicative colours."""
+    score, words = windows.search(view.pyramid)[0], view.pyramid.words
+    counts = np.bincount(words, minlength=view.describer.size)
+    share = counts[initial.words].sum() / (np.count_nonzero(words) + IMAGINED_WORDS)
+    colours = np.count_nonzero(view.histogram[initial.colours.seeds])
+    return np.array([score if score > -np.inf else windows.bias, share, colours])
+
+
+def fit_baseline(
+    initial: InitialModel, windows: WindowModel, positives: Sequence[View], negatives: Sequence[View]
+) -> Baseline:
+    """Measure the cues on negatives, or on the positives if there are none."""
+    views = [*positives[:MOST_IMAGES], *negatives[:MOST_IMAGES]]
+    values = np.array(spread(lambda view: cues(initial, windows, view), views))
+    usual = values[-len(negatives[:MOST_IMAGES]) :] if negatives else values
+    # A few negatives may agree exactly, so some of the spread over all images is added.
+    return Baseline(usual.mean(axis=0), usual.std(axis=0) + 0.1 * values.std(axis=0) + 1e-6)
