@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from sklearn.cluster import KMeans, SpectralClustering
+from sklearn.metrics import adjusted_rand_score
 
 from tagbox import ContextPartitioner, InputError
 from tagbox.learning.partition.problem import margins
@@ -102,10 +103,17 @@ def draw_pairs(digits, options):
 
 
 def draw_ones(digits, options):
-    """The most typical ones of each part, under two contexts."""
-    figure, ones = Figure(figsize=(9, 4.5), layout="constrained"), digits[1][: options.size]
-    for axes, other in zip(figure.subplots(4).reshape(2, 2), (4, 7), strict=True):
-        model = ContextPartitioner(kernel="linear", random_state=0).fit(ones, context=digits[other][: options.size])
+    """The most typical ones of each part, under the two contexts whose splits agree least."""
+    figure, ones = Figure(figsize=(9, 3.6), layout="constrained"), digits[1][: options.size]
+    models = {
+        other: ContextPartitioner(kernel=options.kernel, random_state=0).fit(ones, context=images[: options.size])
+        for other, images in enumerate(digits)
+        if other != 1
+    }
+    pairs = itertools.combinations(models, 2)
+    unlike = min(pairs, key=lambda pair: adjusted_rand_score(*(models[other].labels_ for other in pair)))
+    for axes, other in zip(figure.subplots(4).reshape(2, 2), unlike, strict=True):
+        model = models[other]
         order = np.argsort(-margins(model.decision_function(ones).T))
         for part, axis in enumerate(axes):
             members = order[model.labels_[order] == part]
