@@ -51,6 +51,10 @@ def search(
         check_output(output, OUTPUT_KIND, inputs=[index, query])
     loaded, queries = SearchIndex.load(index), image_sources(query)
     results = loaded.search_many(queries, top)
+    if output:
+        with staged_output(output, OUTPUT_KIND) as staged:
+            write_search_page(staged / PAGE, loaded, queries, results)
+        err.print(f"Open {output / PAGE} to see the matches.")
     if as_json:
         typer.echo(
             json.dumps({name: [match._asdict() for match in found] for name, found in results.items()}, indent=1)
@@ -59,7 +63,3 @@ def search(
         for name, found in results.items():
             lines = [f"{rank:4}  {match.score:.3f}  {match.image}" for rank, match in enumerate(found, 1)]
             out.print("\n".join([name, *(lines or ["   No matches."])]))
-    if output:
-        with staged_output(output, OUTPUT_KIND) as staged:
-            write_search_page(staged / PAGE, loaded, queries, results)
-        err.print(f"Open {output / PAGE} to see the matches.")
