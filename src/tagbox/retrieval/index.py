@@ -123,6 +123,7 @@ class SearchIndex:
         except UnreadableImageError as error:
             return Skipped(query.name, str(error))
         bag = make_bag(features, self.vocabulary.assign(features), self.vocabulary.words)
-        scores = self.inverted.scores(bag).round(6).clip(max=1)
+        # The root keeps the order, and spreads out cosines that mostly lie below 0.01.
+        scores = np.cbrt(self.inverted.scores(bag)).round(6).clip(max=1)
         best = np.argsort(-scores, kind="stable")[:top]
         return [Match(self.names[image], float(scores[image])) for image in best if scores[image]]
