@@ -13,6 +13,7 @@ import pytest
 import spread_blobs
 from app_fixtures import blob_method, start, tagbox, truth
 
+from tagbox import Annotator, Dataset
 from tagbox.data.images import ImageSource, Skipped, read_image
 from tagbox.data.sources import image_sources
 from tagbox.errors import InputError, TagboxError, UnreadableImageError
@@ -64,6 +65,19 @@ def test_the_commands_give_the_boxes_of_a_local_run(address, tagbox, truth, monk
         tagbox(f"predict {name} photos -o {name}-new {option}")
     assert (boxes("spread"), boxes("spread-new")) == (boxes("alone"), boxes("alone-new"))
     assert (Path("alone.log").exists(), Path("spread.log").exists()) == (True, False), "only workers describe"
+
+
+@pytest.mark.parametrize("method", ["accurate", "fast", "classic"])
+def test_each_method_gives_the_boxes_of_a_local_run(address, tmp_path, method):
+    blobs.write_photos(tmp_path, 4, ["red"])
+    dataset, found = Dataset.from_folder(tmp_path), []
+    for where in (address, None):
+        annotator = Annotator(method, device="cpu", ray=where).fit(dataset)
+        found.append([*annotator.annotations_, *annotator.predict(dataset)])
+    assert sum(map(len, found[0])) >= 6
+    for spread, alone in zip(*found, strict=True):
+        np.testing.assert_allclose(spread.xyxy, alone.xyxy, atol=0.01)
+        np.testing.assert_allclose(spread.scores, alone.scores, atol=1e-4)
 
 
 def test_another_process_joins_by_address(address, tagbox, truth):

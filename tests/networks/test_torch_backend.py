@@ -2,14 +2,17 @@
 
 import pickle
 
+import blobs
 import numpy as np
 import pytest
 from skimage import data
 
-from tagbox import TagboxError
+from tagbox import Annotator, Dataset, TagboxError
+from tagbox.data.geometry import iou
 from tagbox.features.patches import PatchDescriber, resize
 from tagbox.features.vectors import unit
 from tagbox.features.workers import parallel_map
+from tagbox.methods import runner
 from tagbox.networks.devices import choose_device
 from tagbox.networks.runtime import OnnxBackend
 from tagbox.networks.specs import DINOV2, OWLVIT
@@ -24,7 +27,7 @@ DEVICES = pytest.mark.parametrize("device", sorted({"cpu", choose_device("auto")
 
 def pictures(patch):
     """Two of one shape, and one of another."""
-    grids = {data.chelsea: (6, 4), data.coffee: (6, 4), data.astronaut: (3, 5)}
+    grids = {data.chelsea: (4, 3), data.coffee: (4, 3), data.astronaut: (2, 3)}
     return [resize(load(), (width * patch, height * patch)) for load, (width, height) in grids.items()]
 
 
@@ -64,6 +67,18 @@ def test_threads_each_get_their_own_images_tokens():
     backend, images = pickle.loads(pickle.dumps(TorchBackend("cpu"))), pictures(DINOV2.patch) * 2
     for rgb, tokens in zip(images, parallel_map(backend.dinov2, images, 6), strict=True):
         assert least_cosine(tokens.patches, OnnxBackend(int8=False).dinov2(rgb).patches) > 0.999
+
+
+def test_a_model_learned_on_the_cpu_predicts_on_a_gpu(tmp_path, monkeypatch):
+    blobs.write_photos(tmp_path, 4, ["red"])
+    Annotator("accurate", device="cpu").fit(Dataset.from_folder(tmp_path)).save(tmp_path / "model.tagbox")
+    stand_in = {"cuda": TorchBackend("cpu", "float32")}  # A CPU is slow in half precision.
+    monkeypatch.setattr(runner, "choose_device", str)
+    monkeypatch.setattr(runner, "backend_on", stand_in.get)
+    (shown, truth), (blank, _) = blobs.picture(77, "red"), blobs.picture(78)
+    found, nothing = Annotator.load(tmp_path / "model.tagbox", device="cuda").predict([shown, blank])
+    assert (len(found), len(nothing)) == (1, 0)
+    assert iou(found.xyxy, np.array(truth, float)).item() > 0.7
 
 
 def test_features_are_cached_apart_from_the_cpus_but_alike_for_all_gpus():
