@@ -3,8 +3,8 @@
     python benchmarks/classic_curves.py SETS/logos SETS/flowers SETS/voc
 
 A set is a folder with images/, tags.csv and truth.json. The objectness baseline is OWL-ViT's most object-like boxes,
-which stand in for those of Alexe et al. As in the paper, the curves count the boxes of every class. The last row of a
-set is what `tagbox annotate` writes: it leaves out the classes that do no better than chance on held-out images.
+which stand in for those of Alexe et al. As in the paper, the curves count every box. A set's last row is what
+`tagbox annotate` stands by: it leaves out weak further boxes, and classes that fail on held-out images.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def measure(folder, output):
     runs = baselines(dataset) | {"Initial model": initial.box_set(0), "CCCP": refined.box_set(0)}
     scores = {name: evaluate(boxes, truth) for name, boxes in runs.items()}
     plot_runs(scores, output / f"classic-{folder.name}.png", f"Overlap-recall on {folder.name}")
-    scores[f"CCCP, less {len(refined.unresolved_classes)} unresolved"] = evaluate(refined.box_set(), truth)
+    scores[f"As written ({len(refined.unresolved_classes)} classes unresolved)"] = evaluate(refined.box_set(), truth)
     before, after = scores["Initial model"].classes, scores["CCCP"].classes
     better = sum(after[name].figures.overlap > before[name].figures.overlap for name in after)
     print(f"\n{folder.name}: CCCP raises the area in {better} of {len(after)} classes.\n")

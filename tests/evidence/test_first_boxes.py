@@ -22,10 +22,16 @@ def painted(*boxes):
 
 
 def test_feature_types_are_intersected_unless_one_fails():
-    words, colour = painted((0, 0, 100, 100)), painted((50, 0, 160, 120))
+    words, colour = painted((0, 0, 100, 100)), painted((50, 0, 120, 120))
     np.testing.assert_array_equal(positive_pixels(1.0 * words, colour), words & colour)
     np.testing.assert_array_equal(positive_pixels(1.0 * words, painted((95, 0, 160, 120))), words)
     np.testing.assert_array_equal(positive_pixels(0.0 * words, colour, words), words & colour)
+
+
+def test_a_region_stands_whole_if_it_has_a_strong_peak():
+    evidence = 0.2 * painted((0, 0, 50, 50), (100, 0, 150, 50)) + painted((10, 10, 12, 12))
+    np.testing.assert_array_equal(positive_pixels(evidence), painted((0, 0, 50, 50)))
+    assert not positive_pixels(0 * evidence).any()
 
 
 def test_em_agrees_with_scikit_learn():

@@ -3,7 +3,7 @@ import pytest
 from pyramids import grids, random_pyramid
 
 from tagbox.data.geometry import iou
-from tagbox.learning.polish import final_boxes, shrink
+from tagbox.learning.polish import convincing, final_boxes, shrink
 from tagbox.learning.shapes import SHAPES, allowed_shapes, nearest_window, reference_shape
 from tagbox.learning.window_svm import Negative, Positive, WindowModel, fit_windows, near
 from tagbox.learning.windows import FREE, Tether, best_window, window_box, window_words
@@ -126,6 +126,12 @@ def test_a_small_detection_is_searched_at_double_resolution_and_shrunk():
     pixels[:, 22:] = False
     shrunk, _ = final_boxes(object_model(), pyramid, lambda: doubled, first, pixels)
     np.testing.assert_allclose(shrunk, [[box[0], box[1], 22 / 34, box[3]]])
+
+
+def test_a_further_box_must_score_well_and_stand_alone():
+    boxes = np.array([[0, 0, 4, 4], [1, 1, 3, 3], [5, 0, 9, 4], [0, 5, 4, 9]]) / 10
+    assert convincing(boxes, np.array([2, 1.9, 1.5, 0.5]), -1).tolist() == [True, False, True, False]
+    assert convincing(boxes[2:], np.array([-2, -np.inf]), -1).tolist() == [True, False]
 
 
 def test_a_box_without_positive_pixels_does_not_shrink():

@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
+import cv2
 import numpy as np
 
 from tagbox.data.arrays import Floats, Ints, Mask
 from tagbox.data.geometry import clip, iou
 from tagbox.evidence.mixture import mixture_boxes
 
-MIN_AGREEMENT = 0.3
+MIN_AGREEMENT = 0.4
 """The share of the leading feature's evidence that must survive the intersection."""
+MIN_PEAK = 0.6
+"""The share of the strongest evidence that a connected region must reach somewhere."""
 MAX_ASPECT = 6.0
 MERGE_OVERLAP = 0.1
 RECURRING_SHARE = 0.2
@@ -24,7 +27,8 @@ def positive_pixels(leading: Floats, *others: Mask) -> Mask:
     """The intersection over feature types (equation 6), less any type that fails in this image.
 
     `leading` is the first type's evidence, which is 0 outside its positive pixels. A later type fails if it would
-    remove most of that evidence. If there is none, the next type takes the lead.
+    remove most of that evidence. If there is none, the next type takes the lead. Regions that are
+    weak throughout are dropped.
     """
     evidence = leading
     for other in others:
@@ -32,7 +36,13 @@ def positive_pixels(leading: Floats, *others: Mask) -> Mask:
             evidence = other.astype(np.float32)
         elif evidence[other].sum() >= MIN_AGREEMENT * evidence.sum():
             evidence = evidence * other
-    return evidence > 0
+    return _strong_regions(evidence)
+
+
+def _strong_regions(evidence: Floats) -> Mask:
+    """The connected regions of evidence that have a strong peak."""
+    _, regions = cv2.connectedComponents((evidence > 0).view(np.uint8))
+    return np.isin(regions, regions[evidence > MIN_PEAK * evidence.max()])
 
 
 def component_boxes(pixels: Mask) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tagbox.data.arrays import Floats, Mask
-from tagbox.data.geometry import suppress
+from tagbox.data.geometry import area, intersection, suppress
 from tagbox.data.pyramid import Pyramid
 from tagbox.learning.window_svm import WindowModel, near
 from tagbox.learning.windows import window_box
@@ -13,6 +13,8 @@ from tagbox.learning.windows import window_box
 SMALL_LEVELS = 2
 """A detection on one of this many finest levels is small."""
 MAX_OVERLAP = 2 / 3
+MIN_LEAD = 2 / 3
+MAX_COVER = 0.5
 
 
 def final_boxes(
@@ -43,6 +45,18 @@ def _moved(
         score, window = model.search(pyramid, near(first))
     box = window_box(pyramid, window) if score > -np.inf else first
     return shrink(box, pixels) if small else box, score, 1 / np.tile(pyramid.cells_wh[window[0]], 2)
+
+
+def convincing(boxes: Floats, scores: Floats, usual: float) -> Mask:
+    """Which of an image's boxes, best first, to stand by. The paper keeps them all.
+
+    A box after the first needs `MIN_LEAD` of the first's lead over the `usual` score of a negative image. It must not
+    cover a better box, or lie in one.
+    """
+    nested = intersection(boxes, boxes) > MAX_COVER * np.minimum.outer(area(boxes), area(boxes))
+    kept: Mask = (scores - usual >= MIN_LEAD * (scores[0] - usual)) & ~np.triu(nested, 1).any(axis=0)
+    kept[0] = True
+    return kept
 
 
 def shrink(box: Floats, pixels: Mask) -> Floats:

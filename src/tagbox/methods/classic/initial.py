@@ -26,7 +26,7 @@ from tagbox.methods.classic.views import View, spread
 
 FEWEST_COLOURS, FEWEST_WORDS = 0.2, 0.1
 """The least shares that are positive. With tens of images, the dynamic threshold alone leaves too few."""
-MIN_DENSITY = 0.15
+MIN_DENSITY = 0.13
 """A pixel is positive for words where their votes reach this share of the image's peak."""
 NO_PAIRS = np.zeros((0, 4), np.int64)
 WHOLE = np.array([[0.0, 0.0, 1.0, 1.0]])

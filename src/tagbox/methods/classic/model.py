@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from tagbox.data.arrays import Arrays
 from tagbox.data.findings import Evidence
-from tagbox.learning.polish import final_boxes
+from tagbox.learning.polish import convincing, final_boxes
 from tagbox.learning.window_svm import Negative, Positive, WindowModel, apart, counting_model, fit_windows
 from tagbox.methods.classic.initial import Colours, InitialModel, Maps, Tagged, fit_initial
 from tagbox.methods.classic.presence import Baseline, cues, fit_baseline
@@ -53,10 +53,11 @@ class ClassModel:
         boxes = self.initial.boxes(maps)
         if self.refined:
             boxes, scores = final_boxes(self.windows, view.pyramid, view.doubled, boxes, maps.both)
+            kept = convincing(boxes, scores, self.baseline.window_score)
         else:
-            scores = -np.arange(len(boxes), dtype=float)
+            scores, kept = -np.arange(len(boxes), dtype=float), np.ones(len(boxes), bool)
         xyxy = boxes * np.tile(view.image.size_wh, 2)
-        return Finding(xyxy, expit(scores), np.ones(len(boxes), bool), self.presence(view), _evidence(maps))
+        return Finding(xyxy, expit(scores), kept, self.presence(view), _evidence(maps))
 
 
 def fit_class(

@@ -21,6 +21,11 @@ class Baseline(NamedTuple):
     level: Floats
     deviation: Floats
 
+    @property
+    def window_score(self) -> float:
+        """The usual score of the best window."""
+        return float(self.level[0])
+
     def presence(self, values: Floats) -> float:
         """How far an image's cues stand out, in deviations, on average."""
         return float(((values - self.level) / self.deviation).mean())
