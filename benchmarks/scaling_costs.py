@@ -12,15 +12,20 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import tagbox
 from tagbox.data.files import cache_folder
+from tagbox.data.findings import Findings
 from tagbox.data.images import ImageSource
 from tagbox.features.workers import core_count
 from tagbox.methods.model_file import Model
 from tagbox.methods.runner import Runner, running
+from tagbox.report import review
+
+COPIES = 20
 
 
 def timed(function: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
@@ -28,24 +33,41 @@ def timed(function: Callable[..., Any], *arguments: object) -> tuple[Any, float]
     return function(*arguments), time.perf_counter() - start
 
 
+def save(findings: Findings, output: Path) -> None:
+    tagbox.Annotations(findings, tuple(image.source.name for image in findings.images)).save(output)
+
+
+def peak_memory(runner: Runner, model: Model, sources: Sequence[ImageSource], output: Path) -> float:
+    """The bytes that the findings hold and that writing them takes, the latter over many copies to hide fixed costs."""
+    tracemalloc.start()
+    findings = runner.predict(model, runner.describe(sources))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    copies = [
+        replace(image, source=replace(image.source, name=f"{number}/{image.source.name}"))
+        for number in range(COPIES)
+        for image in findings.images
+    ]
+    tracemalloc.start()
+    save(replace(findings, images=copies), output)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return held + peak / COPIES
+
+
 def stages(runner: Runner, model: Model, sources: Sequence[ImageSource], output: Path) -> dict[str, float]:
     """The totals for all of `sources`."""
     stored = sum(status.st_size for _, status in runner.store.cache.files())
     gallery, describing = timed(runner.describe, sources)
     findings, finding = timed(runner.predict, model, gallery)
-    names = tuple(source.name for source in sources)
-    _, writing = timed(tagbox.Annotations(findings, names).save, output)
-    tracemalloc.start()
-    tagbox.Annotations(runner.predict(model, runner.describe(sources)), names).save(output)
-    memory = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, writing = timed(save, findings, output)
     return {
         "describe ms": 1e3 * describing,
         "find boxes ms": 1e3 * finding,
         "write ms": 1e3 * writing,
         "cache KB": (sum(status.st_size for _, status in runner.store.cache.files()) - stored) / 1e3,
         "output KB": sum(path.stat().st_size for path in output.rglob("*") if path.is_file()) / 1e3,
-        "peak memory KB": memory / 1e3,
+        "memory KB": peak_memory(runner, model, sources, output.with_name("copies")) / 1e3,
     }
 
 
@@ -56,9 +78,10 @@ def main() -> None:
     parser.add_argument("--method", default="accurate")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--ray", metavar="ADDRESS|local", help="also time the stages on this cluster")
-    parser.add_argument("--images", type=int, default=100)
+    parser.add_argument("--images", type=int, default=60)
     options = parser.parse_args()
 
+    review.MOST_EMBEDDED = 0  # As in a large run.
     dataset = tagbox.Dataset.from_folder(options.folder, tags=options.tags)
     model = tagbox.Annotator(options.method, device=options.device).fit(dataset.sample(10)).model_
     sources, first = dataset.images[: options.images], dataset.images[options.images :][: 2 * core_count()]
