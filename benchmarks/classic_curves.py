@@ -3,11 +3,12 @@
     python benchmarks/classic_curves.py SETS/logos SETS/flowers SETS/voc
 
 A set is a folder with images/, tags.csv and truth.json. The objectness baseline is OWL-ViT's most object-like boxes,
-which stand in for those of Alexe et al. As in the paper, the curves count every box. A set's last row is what
-`tagbox annotate` stands by: it leaves out weak further boxes, and classes that fail on held-out images.
+which stand in for those of Alexe et al. As in the paper, every box counts, where `tagbox annotate` leaves out weak
+further boxes and the classes that fail on held-out images.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,39 +19,53 @@ from tagbox.evaluation import evaluate
 from tagbox.features.proposals import ProposalDescriber, generic_boxes
 from tagbox.features.store import FeatureStore
 from tagbox.formats import read_boxes
-from tagbox.methods.annotator import Annotator
+from tagbox.methods.classic.initial import Tagged
+from tagbox.methods.classic.model import fit_class
+from tagbox.methods.classic.recipe import ROUNDS, Classic
+from tagbox.methods.classic.views import View, spread, word_describer
+from tagbox.methods.gallery import Gallery
+from tagbox.methods.recipe import Task
 from tagbox.report.curves import plot_runs
 
 HYPOTHESES = (1, 2, 3)
 
 
-def class_blind(dataset, images, boxes):
-    """Give each image's boxes, which come best first, to every one of its tags."""
-    boxed = []
-    for image, tags, xyxy in zip(images, dataset.tags, boxes, strict=True):
-        scores = 1 / (1 + np.arange(len(xyxy)))
-        found = Boxes.join(Boxes(xyxy, np.full(len(xyxy), label), scores) for label in np.flatnonzero(tags))
-        boxed.append(BoxedImage(image.source.name, image.size_wh, found))
-    return BoxSet(dataset.classes, tuple(boxed))
+def baselines(task, store):
+    """By name, the boxes of each pair of image and tag, best first."""
+    describer, pairs = ProposalDescriber(), list(map(tuple, np.argwhere(task.tags)))
+    ranked = spread(lambda image: generic_boxes(store.load(image, describer), max(HYPOTHESES)), task.images)
+    runs = {"Whole image": {pair: np.array([[0, 0, *task.images[pair[0]].size_wh]]) for pair in pairs}}
+    return runs | {f"Objectness, top {n}": {pair: ranked[pair[0]][:n] for pair in pairs} for n in HYPOTHESES}
 
 
-def baselines(dataset):
-    store, describer = FeatureStore(), ProposalDescriber()
-    images = store.describe(dataset.images, [describer])
-    ranked = [generic_boxes(store.load(image, describer), max(HYPOTHESES)) for image in images]
-    runs = {"Whole image": [np.array([[0, 0, *image.size_wh]]) for image in images]}
-    runs |= {f"Objectness, top {count}": [xyxy[:count] for xyxy in ranked] for count in HYPOTHESES}
-    return {name: class_blind(dataset, images, boxes) for name, boxes in runs.items()}
+def classic(task, store):
+    """Likewise, before and after latent learning."""
+    describer, runs = word_describer(task, store), {"Initial model": {}, "CCCP": {}}
+    views = np.array([View(image, describer, store) for image in task.images])
+    spread(lambda view: view.pyramid, views)
+    for label, tagged in enumerate(task.tags.T):
+        model, _ = fit_class(list(map(Tagged, views[tagged])), list(views[~tagged]), ROUNDS, task.seed)
+        for boxes, stage in zip(runs.values(), (replace(model, refined=False), model), strict=True):
+            for index, finding in zip(np.flatnonzero(tagged), spread(stage.find, views[tagged]), strict=True):
+                boxes[index, label] = finding.xyxy
+    return runs
+
+
+def box_set(boxes, gallery, classes):
+    parts = [[] for _ in gallery.distinct]
+    for (index, label), xyxy in boxes.items():
+        parts[index].append(Boxes(xyxy, np.full(len(xyxy), label), 1 / (1 + np.arange(len(xyxy)))))
+    files = zip(gallery.files, gallery.places, strict=True)
+    return BoxSet(classes, tuple(BoxedImage(f.source.name, f.size_wh, Boxes.join(parts[place])) for f, place in files))
 
 
 def measure(folder, output):
-    dataset = Dataset.from_folder(folder / "images", tags=folder / "tags.csv")
-    truth = read_boxes(folder / "truth.json")
-    initial, refined = (Annotator("classic", rounds=rounds).fit(dataset).annotations_ for rounds in (0, None))
-    runs = baselines(dataset) | {"Initial model": initial.box_set(0), "CCCP": refined.box_set(0)}
-    scores = {name: evaluate(boxes, truth) for name, boxes in runs.items()}
+    dataset, store = Dataset.from_folder(folder / "images", tags=folder / "tags.csv"), FeatureStore()
+    gallery = Gallery.of(store.describe(dataset.images, Classic.describers))
+    task = Task(gallery.distinct, dataset.classes, gallery.merge_tags(dataset.tags)[0])
+    runs, truth = baselines(task, store) | classic(task, store), read_boxes(folder / "truth.json")
+    scores = {name: evaluate(box_set(boxes, gallery, task.classes), truth) for name, boxes in runs.items()}
     plot_runs(scores, output / f"classic-{folder.name}.png", f"Overlap-recall on {folder.name}")
-    scores[f"As written ({len(refined.unresolved_classes)} classes unresolved)"] = evaluate(refined.box_set(), truth)
     before, after = scores["Initial model"].classes, scores["CCCP"].classes
     better = sum(after[name].figures.overlap > before[name].figures.overlap for name in after)
     print(f"\n{folder.name}: CCCP raises the area in {better} of {len(after)} classes.\n")

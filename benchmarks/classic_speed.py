@@ -4,7 +4,7 @@
 
 Each class has 70 positives, and there are 6,000 negatives, all at 1024 x 768. They are enlarged, shifted copies of the
 first set's first two classes and of the second set's images. The first run starts with an empty feature cache. The
-second learns another class against the same negatives. Needs Linux, and 2 GB in the temporary folder.
+second learns another class against the same negatives. Needs Linux, and leaves 2 GB in the output folder.
 """
 
 import argparse
@@ -34,8 +34,9 @@ def write_copies(paths, count, folder):
             x, y = rng.integers(0, np.subtract(large.shape[1::-1], SIZE_WH))
             cv2.imwrite(str(folder / f"{number}.jpg"), large[y : y + SIZE_WH[1], x : x + SIZE_WH[0]])
 
-    folder.mkdir()
-    list(parallel_map(write, range(min(len(paths), count))))
+    folder.mkdir(parents=True, exist_ok=True)
+    if len(list(folder.iterdir())) < count:
+        list(parallel_map(write, range(min(len(paths), count))))
 
 
 def timed(work, *arguments):
@@ -54,17 +55,19 @@ def main():
     parser.add_argument("objects", type=Path, help="a folder with images/ and tags.csv")
     parser.add_argument("scenes", type=Path, help="a folder with images/")
     parser.add_argument("--negatives", type=int, default=6000)
+    parser.add_argument("-o", "--output", type=Path, default=Path("benchmark-results"))
     options = parser.parse_args()
     dataset = Dataset.from_folder(options.objects / "images", tags=options.objects / "tags.csv")
-    with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        write_copies(sorted((options.scenes / "images").iterdir()), options.negatives, work / "background")
-        print("| Run | Wall, s | CPU, s | Peak, GB |\n|---|--:|--:|--:|")
-        for label, name in enumerate(("Cold", "A further class")):
-            paths = [image.content for image in compress(dataset.images, dataset.tags[:, label])]
-            write_copies(paths, POSITIVES, work / f"class{label}")
-            line = f"annotate class{label} --background background --method classic -o out{label}"
-            print(f"| {name} | {timed(work, *line.split())} |", flush=True)
+    copies = options.output.resolve() / f"classic-speed-{options.negatives}"
+    write_copies(sorted((options.scenes / "images").iterdir()), options.negatives, copies / "background")
+    for label in range(2):
+        paths = [image.content for image in compress(dataset.images, dataset.tags[:, label])]
+        write_copies(paths, POSITIVES, copies / f"class{label}")
+    work = Path(tempfile.mkdtemp(prefix="run-", dir=copies))
+    print("| Run | Wall, s | CPU, s | Peak, GB |\n|---|--:|--:|--:|")
+    for label, name in enumerate(("Cold", "A further class")):
+        line = f"annotate ../class{label} --background ../background --method classic -o out{label}"
+        print(f"| {name} | {timed(work, *line.split())} |", flush=True)
 
 
 if __name__ == "__main__":

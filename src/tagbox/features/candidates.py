@@ -12,9 +12,9 @@ from tagbox.features.proposals import query_logits
 from tagbox.features.vectors import unit, unpack
 
 KINDS = (
-    "object thing animal person vehicle logo sign flower tool toy bird building food bottle box hole stain label "
-    "device ball"
-).split()
+    *("object", "thing", "animal", "person", "vehicle", "logo", "sign", "flower", "tool", "toy"),
+    *("bird", "building", "food", "bottle", "box", "hole", "stain", "label", "device", "ball"),
+)
 """Asked for together, these stand for "any object" better than those words do."""
 COUNT = 128
 """Of an image that is one tile. With more tiles it grows as their square root."""
@@ -35,19 +35,18 @@ class Candidates(NamedTuple):
     """Boxes in shares of the image's sides, most object-like first.
 
     Attributes:
-        generic: The network's logit for any object.
-        named: (boxes, queries) its logit for each other query.
+        logits: The network's, with a column for each of `KINDS` and then one for each class name.
     """
 
     xyxy: Floats
-    generic: Floats
+    objectness: Floats
     shift: Floats
-    named: Floats
+    logits: Floats
     features: Floats
 
-    @property
-    def objectness(self) -> Floats:
-        return self.generic + SHIFT_WEIGHT * self.shift
+    def word_logits(self, label: int) -> Floats:
+        """The columns of `KINDS`, and last that of one class's name."""
+        return self.logits[:, [*range(len(KINDS)), len(KINDS) + label]]
 
     @property
     def bag(self) -> tuple[Floats, Floats]:
@@ -58,12 +57,13 @@ class Candidates(NamedTuple):
 
 def candidates(proposals: Arrays, grid: Floats, queries: Floats, tiles: int) -> Candidates:
     """`queries` are those of `KINDS`, then any others. The features still need a `Projection`."""
-    kinds, named = np.hsplit(query_logits(proposals, queries), [len(KINDS)])
-    every = Candidates(proposals["xyxy"], (kinds.mean(1) + kinds.max(1)) / 2, proposals["shift"], named, kinds)
-    best = np.argsort(-every.objectness, kind="stable")[: round(COUNT * tiles**0.5)]
-    inside, ring = map(unit, inside_and_ring(every.xyxy[best], grid))
+    logits, xyxy, shift = query_logits(proposals, queries), proposals["xyxy"], proposals["shift"]
+    kinds = logits[:, : len(KINDS)]
+    objectness = (kinds.mean(1) + kinds.max(1)) / 2 + SHIFT_WEIGHT * shift
+    best = np.argsort(-objectness, kind="stable")[: round(COUNT * tiles**0.5)]
+    inside, ring = map(unit, inside_and_ring(xyxy[best], grid))
     features = np.hstack([unpack(proposals["embeddings"][best]), inside, inside - ring])
-    return Candidates(*(array[best] for array in every))._replace(features=features)
+    return Candidates(xyxy[best], objectness[best], shift[best], logits[best], features)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ MOST_OBJECTS = 60
 REACH = 10.0
 """How far below the best score candidates are still considered."""
 SAME_BOX = 0.45
-ODDS = {"bias": -1.0, "behind": -0.15, "strength": 0.4, "likeness": 1.0, "size gap": -0.4, "crowding": 1.3}
+ODDS = {"bias": -1.2, "behind": -0.15, "strength": 0.4, "likeness": 1.0, "size gap": -0.4, "crowding": 1.3}
 """The log odds that a box after the first is one more object."""
 KEEP = 0.3
 """The probability above which keeping a box raises the expected F1: about half of the F1 to be had."""
@@ -41,10 +41,9 @@ class Objects(NamedTuple):
     index: Ints
     chances: Floats
 
-    @property
-    def kept(self) -> "Objects":
-        """The first, and those likely enough."""
-        rows = self.chances >= KEEP
+    def above(self, chance: float) -> "Objects":
+        """The first, and those at least this likely."""
+        rows = self.chances >= chance
         return Objects(self.index[rows], self.chances[rows])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tagbox.data.arrays import Floats, Mask
 from tagbox.learning.logistic import apply, fit_logistic
 
-COST = 150.0
+COST = 300.0
 SURE, UNLIKELY = 0.6, 0.2
 """Of the contrast. Patches between the two teach nothing."""
 REFITS = 2

@@ -30,7 +30,7 @@ ROUNDS = 5
 MATCHED = 32
 """Tagged images that are matched against each other, and similar negatives that each is matched against."""
 MOST_NEGATIVE_BAGS = 200
-BAG_COST = 300.0
+BAG_COST = 1000.0
 EXAMPLES = 8
 
 

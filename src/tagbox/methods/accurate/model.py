@@ -16,7 +16,7 @@ from tagbox.learning.bags import bag_score
 from tagbox.learning.choosing import KEEP, Habits, Objects, Scene, averaged, distinct, objects
 from tagbox.learning.logistic import apply
 from tagbox.learning.tightness import with_margins
-from tagbox.methods.accurate.cues import cues, prior
+from tagbox.methods.accurate.cues import all_cues, tag_cues
 from tagbox.methods.accurate.teaching import contested
 from tagbox.methods.lens import Lens
 from tagbox.methods.recipe import Finding
@@ -79,5 +79,5 @@ def find(
 
 
 def _scores(model: Arrays, label: int, found: Candidates, logits: Floats) -> Floats:
-    rows = cues(found, prior(found, label, float(model["trust"])), apply(model["latent"], found.features), logits)
+    rows = all_cues(found, tag_cues(found, apply(model["latent"], found.features), logits), label, model["words"])
     return np.asarray(rows @ model["cue weights"] + apply(model["classifier"], found.features))

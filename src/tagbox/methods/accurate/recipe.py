@@ -1,6 +1,6 @@
 """The accurate method as a recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ from tagbox.evidence.regions import as_picture
 from tagbox.features.candidates import KINDS, Candidates, Projection, prompt
 from tagbox.features.patches import patch_grid
 from tagbox.features.proposals import embed_prompts
-from tagbox.learning.choosing import Scene, averaged
+from tagbox.learning.choosing import KEEP, Scene, averaged
 from tagbox.learning.folds import Folds
 from tagbox.learning.logistic import apply
 from tagbox.learning.ranking import refit_weights
 from tagbox.learning.tightness import fit_margins
-from tagbox.methods.accurate.cues import WEIGHTS, cues, name_trust, prior
+from tagbox.methods.accurate.cues import all_cues, tag_cues, usual_weights, word_shares
 from tagbox.methods.accurate.model import Reader, find, finding
 from tagbox.methods.accurate.teaching import CUE_SHARE, SHARED_SHARE, Pupil, teach
 from tagbox.methods.lens import Lens
@@ -28,14 +28,13 @@ from tagbox.methods.zooming import Finder, ZoomingRecipe
 
 PROJECTION_BOXES = 8000
 HARD_BOXES = 3
-TEACHING_ROUNDS = 3
+TEACHING_ROUNDS = 4
 
 
 class Start(NamedTuple):
     """What is known of a class before any box is chosen. Mappings are by image."""
 
     evidence: Floats
-    trust: float
     presence: Presence
     cues: dict[int, Floats]
     pictures: dict[int, Pixels]
@@ -73,16 +72,15 @@ def _projection(study: Study, reader: Reader) -> Projection:
 
 
 def _start(study: Study, found: Sequence[Candidates], label: int) -> Start:
-    trust = name_trust(np.array([each.named[:, label].max() for each in found]), study.task.tags[:, label])
     presence = study.presence(label, lambda index: found[index].bag)
-    start = Start(study.evidence(label), trust, presence, {}, {}, {})
+    start = Start(study.evidence(label), presence, {}, {}, {})
 
     def latent(index: int) -> Floats:
         return apply(study.folds[label].model(presence.weights, index), found[index].features)
 
     for index in study.tagged(label):
         logits = apply(start.evidence, patch_grid(study.lens.patches(study.task.images[index], "patches")))
-        start.cues[index] = cues(found[index], prior(found[index], label, trust), latent(index), logits)
+        start.cues[index] = tag_cues(found[index], latent(index), logits)
         start.pictures[index] = as_picture(logits)
     untagged = np.flatnonzero(~study.task.tags[:, label])
     for index in untagged[np.argsort(-presence.held_out[untagged], kind="stable")][:MOST_NEGATIVE_BAGS].tolist():
@@ -92,52 +90,40 @@ def _start(study: Study, found: Sequence[Candidates], label: int) -> Start:
 
 def conclude(study: Study, found: Sequence[Candidates], starts: Sequence[Start]) -> list[LearnedClass]:
     """Choose the boxes of all classes together."""
-    scenes, drawn = [Scene(each.xyxy, each.features) for each in found], [*map(study.drawn, range(len(starts)))]
-    weights = _cue_weights(study, scenes, starts, drawn)
-    pupils = [
-        Pupil(folds, {i: rows @ own for i, rows in start.cues.items()}, boxes, start.hard, 0 * start.presence.weights)
-        for start, folds, boxes, own in zip(starts, study.folds, drawn, weights, strict=True)
-    ]
-    count = min(study.rounds, TEACHING_ROUNDS)
+    scenes, count = [Scene(each.xyxy, each.features) for each in found], min(study.rounds, TEACHING_ROUNDS)
+    models, pupils = zip(*_first_guesses(study, found, starts), strict=True)
     rounds = progress.track(range(count), "Choosing boxes", count)
     shared = teach(scenes, pupils, Folds.deal(study.groups, study.task.tags.any(1)), rounds, study.task.seed)
-    return [
-        _learned(study, found, start, pupil, own * (CUE_SHARE if count else 1), shared)
-        for start, pupil, own in zip(starts, pupils, weights, strict=True)
-    ]
+    for model, pupil in zip(models, pupils, strict=True):
+        ours = {i: averaged(found[i].xyxy, pupil.scores[i], pupil.chosen[i].above(KEEP).index) for i in pupil.drawn}
+        model["margins"] = fit_margins((ours[index], xyxy) for index, xyxy in pupil.drawn.items())
+        model["cue weights"] = model["cue weights"] * (CUE_SHARE if count else 1)
+        model["classifier"] = (pupil.weights + SHARED_SHARE * shared).mean(1)
+        model["habits"] = np.array(pupil.usual)
+    return [_learned(study, found, *parts) for parts in zip(models, starts, pupils, strict=True)]
 
 
-def _cue_weights(
-    study: Study, scenes: Sequence[Scene], starts: Sequence[Start], drawn: Sequence[dict[int, Floats]]
-) -> list[Floats]:
-    """For each class. The user's boxes move the weights for the whole set first, then for their own class."""
-    usual = np.array([weight * (bool(study.rounds) or name != "latent") for name, weight in WEIGHTS.items()])
-    examples = [
-        [(start.cues[index], iou(scenes[index].xyxy, xyxy).max(1)) for index, xyxy in boxes.items()]
-        for start, boxes in zip(starts, drawn, strict=True)
-    ]
-    pooled = refit_weights(usual, [example for own in examples for example in own])
-    return [refit_weights(pooled, own) for own in examples]
+def _first_guesses(
+    study: Study, found: Sequence[Candidates], starts: Sequence[Start]
+) -> Iterator[tuple[Arrays, Pupil]]:
+    """Weigh each class's cues. The user's boxes move the weights for the whole set, then for their own class."""
+    latent, words, cues, examples = bool(study.rounds), [], [], []
+    for label, start in enumerate(starts):
+        words.append(word_shares(((found[i], rows) for i, rows in start.cues.items()), label, latent=latent))
+        cues.append({i: all_cues(found[i], rows, label, words[label]) for i, rows in start.cues.items()})
+        examples.append([(cues[label][i], iou(found[i].xyxy, xyxy).max(1)) for i, xyxy in study.drawn(label).items()])
+    pooled = refit_weights(usual_weights(latent=latent), [example for own in examples for example in own])
+    for label, start in enumerate(starts):
+        weights, folded = refit_weights(pooled, examples[label]), start.presence.weights
+        model = {"evidence": start.evidence, "latent": folded.mean(1), "words": words[label], "cue weights": weights}
+        guesses = {index: rows @ weights for index, rows in cues[label].items()}
+        yield model, Pupil(study.folds[label], guesses, study.drawn(label), start.hard, np.zeros_like(folded))
 
 
-def _learned(
-    study: Study, found: Sequence[Candidates], start: Start, pupil: Pupil, cue_weights: Floats, shared: Floats
-) -> LearnedClass:
-    ours = {i: averaged(found[i].xyxy, pupil.scores[i], pupil.chosen[i].kept.index) for i in pupil.drawn}
-    model: Arrays = {
-        "evidence": start.evidence,
-        "trust": np.array(start.trust),
-        "latent": start.presence.weights.mean(1),
-        "cue weights": cue_weights,
-        "classifier": (pupil.weights + SHARED_SHARE * shared).mean(1),
-        "habits": np.array(pupil.usual),
-        "margins": fit_margins((ours[index], xyxy) for index, xyxy in pupil.drawn.items()),
-    }
+def _learned(study: Study, found: Sequence[Candidates], model: Arrays, start: Start, pupil: Pupil) -> LearnedClass:
     findings = {
-        index: finding(
-            model, found[index], scores, pupil.chosen[index], study.task.images[index], start.pictures[index]
-        )
-        for index, scores in pupil.scores.items()
+        i: finding(model, found[i], scores, pupil.chosen[i], study.task.images[i], start.pictures[i])
+        for i, scores in pupil.scores.items()
     }
-    notes = {"trust in the name": round(start.trust, 2)}
+    notes = {"weight of the name": round(float(model["words"][-1]), 2)}
     return LearnedClass(model, findings, start.presence.held_out, start.presence.objectives, exhibits(findings), notes)

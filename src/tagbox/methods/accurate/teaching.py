@@ -19,6 +19,8 @@ RIVALRY = 4.5
 """What a box loses if another tag of the image is sure of it."""
 COST, SHARED_COST = 90.0, 1000.0
 NEGATIVE_WEIGHT = 3.0
+TEACH = 0.6
+"""A further box must be this likely to teach. Less would let the errors of one round breed in the next."""
 MOST_SHARED_LESSONS = 500
 
 
@@ -54,7 +56,7 @@ class Pupil:
         return [
             drawn_lesson(image, scenes[image], scores, self.drawn[image])
             if image in self.drawn
-            else guessed_lesson(image, scenes[image], scores, self.chosen[image].kept)
+            else guessed_lesson(image, scenes[image], scores, self.chosen[image].above(TEACH))
             for image, scores in self.scores.items()
         ]
 
