@@ -8,16 +8,13 @@ second learns another class against the same negatives. Needs Linux, and leaves 
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from itertools import compress
 from pathlib import Path
 
 import cv2
 import numpy as np
+from sets import print_header, print_row, timed
 
 from tagbox.data.dataset import Dataset
 from tagbox.features.workers import parallel_map
@@ -39,17 +36,6 @@ def write_copies(paths, count, folder):
         list(parallel_map(write, range(min(len(paths), count))))
 
 
-def timed(work, *arguments):
-    """Wall seconds, CPU seconds and peak memory in GB of one command."""
-    command = [Path(sys.executable).with_name("tagbox"), *arguments]
-    environment, start = os.environ | {"TAGBOX_CACHE": str(work / "cache")}, time.perf_counter()
-    process = subprocess.Popen(command, cwd=work, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed.")
-    return f"{time.perf_counter() - start:.0f} | {usage.ru_utime + usage.ru_stime:.0f} | {usage.ru_maxrss / 1e6:.2f}"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("objects", type=Path, help="a folder with images/ and tags.csv")
@@ -64,10 +50,10 @@ def main():
         paths = [image.content for image in compress(dataset.images, dataset.tags[:, label])]
         write_copies(paths, POSITIVES, copies / f"class{label}")
     work = Path(tempfile.mkdtemp(prefix="run-", dir=copies))
-    print("| Run | Wall, s | CPU, s | Peak, GB |\n|---|--:|--:|--:|")
+    print_header("Run", "Wall, s", "CPU, s", "Peak, GB")
     for label, name in enumerate(("Cold", "A further class")):
-        line = f"annotate ../class{label} --background ../background --method classic -o out{label}"
-        print(f"| {name} | {timed(work, *line.split())} |", flush=True)
+        line = f"tagbox annotate ../class{label} --background ../background --method classic -o out{label}"
+        print_row(name, timed(line.split(), cache=work / "cache", cwd=work))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 Each set is cut in two, with near-duplicates on one side, and each half trains in turn while the other is scored.
 Tagbox annotates the training half alone. The detector is R-CNN on frozen features: a softmax layer sorts OWL-ViT's
-576 class-blind boxes, each given as its embedding beside its mean DINOv2 patch. It never sees a class name.
+class-blind boxes, each given as its embedding beside its mean DINOv2 patch. It never sees a class name.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from tagbox import Annotator, BoxedImage, Boxes, BoxSet, Dataset, evaluate, read_boxes
 from tagbox.data.alignment import align
 from tagbox.data.geometry import iou, suppress
+from tagbox.data.grids import coverage
 from tagbox.data.images import read_image
 from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
 from tagbox.features.patches import PatchDescriber, patch_grid
@@ -41,8 +42,7 @@ class Regions:
         self.name, self.size_wh = image.source.name, image.size_wh
         shares = proposals["xyxy"]
         self.xyxy = shares * np.tile(image.size_wh, 2)
-        down, across = coverage(shares[:, 1::2], grid.shape[0]), coverage(shares[:, ::2], grid.shape[1])
-        patches = (down[:, :, None] * across[:, None]).reshape(len(shares), -1) @ grid.reshape(-1, grid.shape[2])
+        patches = (coverage(shares, grid.shape[:2]) + 1e-9) @ grid.reshape(-1, grid.shape[2])
         self.packed = proposals["embeddings"], pack(patches)
 
     def features(self, rows=slice(None)):
@@ -56,11 +56,6 @@ class Regions:
         best = overlaps.max(axis=1)
         unsure = np.where(best < NEGATIVE_IOU, BACKGROUND, IGNORED)
         return np.where(best >= POSITIVE_IOU, boxes.labels[overlaps.argmax(axis=1)], unsure)
-
-
-def coverage(spans, cells):
-    """How much of each cell (column) each span (row) covers. No span is empty."""
-    return np.diff(np.arange(cells + 1).clip(spans[:, :1] * cells, spans[:, 1:] * cells)).astype(np.float32) + 1e-9
 
 
 def describe(dataset):

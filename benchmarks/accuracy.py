@@ -1,0 +1,76 @@
+"""Run a method over a folder of sets, and print its accuracy and the seconds that an image took.
+
+    python benchmarks/accuracy.py SETS --method accurate
+
+Features that are in the cache are not computed again; speed.py times cold runs.
+"""
+
+import time
+from pathlib import Path
+
+import numpy as np
+from ddt import ddt_boxes
+from peer import HINTS, peer_boxes
+from sets import parser, print_header, print_row, read_sets
+
+from tagbox import Annotator
+from tagbox.data.alignment import align
+from tagbox.evaluation.matching import coco_hits
+from tagbox.formats.coco import write_coco
+
+COLUMNS = ("CorLoc", "Precision", "Recall", "F1", "AP50", "Overlap")
+BANDS = (0.9, 0.7, 0.5, 0.0)
+
+
+def run(method, bench):
+    """The boxes, and the candidates for AP."""
+    if method in ("peer", "ddt"):
+        boxes = peer_boxes(bench.dataset, HINTS.get(bench.name, "")) if method == "peer" else ddt_boxes(bench.dataset)
+        return boxes, boxes
+    annotations = Annotator(method).fit(bench.dataset).annotations_
+    return annotations.box_set(), annotations.box_set(0)
+
+
+def outcomes(boxes, truth):
+    """A row for each box that counts: its score, and whether it is right."""
+    true = {image.name: image for image in truth.images}
+    for image in align(boxes, {name: image.size_wh for name, image in true.items()}, truth.classes).boxes.images:
+        ranked = image.boxes[np.argsort(-image.boxes.scores, kind="stable")]
+        for label in np.unique(ranked.labels):
+            parts = (each[each.labels == label] for each in (ranked, true[image.name].boxes, true[image.name].ignored))
+            hits, counted = coco_hits(*(part.xyxy for part in parts))
+            yield from zip(ranked.scores[ranked.labels == label][counted], hits[counted], strict=True)
+
+
+def print_reliability(by_set):
+    print("\nBoxes that are right, of those scored at least:\n")
+    print_header("Set", *map(str, BANDS))
+    for name, rows in {**by_set, "All": np.vstack(list(by_set.values()))}.items():
+        bands = [rows[rows[:, 0] >= band, 1] for band in BANDS]
+        print(
+            f"| {name} |", " | ".join(f"{hits.mean():.0%} of {len(hits)}" if len(hits) else "" for hits in bands), "|"
+        )
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--method", default="accurate", choices=("accurate", "fast", "classic", "peer", "ddt"))
+    arguments.add_argument("-o", "--output", type=Path, default=Path("benchmark-results"), help="for METHOD-SET.json")
+    options, rows, judged = arguments.parse_args(), [], {}
+    options.output.mkdir(parents=True, exist_ok=True)
+    print_header("Set", *COLUMNS, "ms an image")
+    for bench in read_sets(options.sets):
+        started = time.perf_counter()
+        boxes, candidates = run(options.method, bench)
+        milliseconds = 1000 * (time.perf_counter() - started) / len(bench.dataset)
+        figures = bench.score(boxes, candidates)
+        rows.append([*(100 * getattr(figures, name.lower()) for name in COLUMNS), milliseconds])
+        print_row(bench.name, rows[-1])
+        write_coco(boxes, options.output / f"{options.method}-{bench.name}.json")
+        judged[bench.name] = np.array(list(outcomes(boxes, bench.truth))).reshape(-1, 2)
+    print_row("Mean", np.mean(rows, axis=0))
+    print_reliability(judged)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+"""Mean F1 under what users bring: few images, wrong tags, useless names, poor negatives, and their own boxes.
+
+python benchmarks/robustness.py SETS --trials names few wrong negatives known predict
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sets import Bench, parser, print_header, print_row, read_sets
+
+from tagbox import Annotator, BoxSet, Dataset, evaluate
+from tagbox.data.images import read_image
+from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
+from tagbox.formats.split import validation_mask
+
+WRONG_NAMES = ("bicycle", "dog", "bottle", "person", "car", "chair", "flower")
+"""Real things that the peer knows well, and that many of the images show."""
+KNOWN_IMAGES, COPIES = 5, 2
+
+
+def f1(bench, annotations):
+    return 100 * bench.score(replace(annotations.box_set(), classes=bench.dataset.classes)).f1
+
+
+def names(bench, fit, _):
+    classes = bench.dataset.classes
+    wrong = [name for name in WRONG_NAMES if name not in classes] + list(classes[1:] + classes[:1])
+    renamed = {
+        "Classes named `class_1`, ...": [f"class_{label + 1}" for label in range(len(classes))],
+        "Misleading names": wrong[-len(classes) :] if len(classes) > 1 else wrong[:1],
+    }
+    return {row: f1(bench, fit(replace(bench.dataset, classes=tuple(new)))) for row, new in renamed.items()}
+
+
+def sampled(bench, count):
+    chosen = {image.name for image in bench.dataset.sample(count).images}
+    return bench.only([image.name in chosen for image in bench.dataset.images])
+
+
+def few(bench, fit, _):
+    parts = {count: sampled(bench, count) for count in (5, 10, 30)}
+    return {f"{count} images a class": f1(part, fit(part.dataset)) for count, part in parts.items()}
+
+
+def wrong(bench, fit, _):
+    """A fifth of each class's tags move to images without the object. Objects that lost their tag are not sought."""
+    rng, true = np.random.default_rng(0), bench.dataset.tags
+    tags = true.copy()
+    for column, right in zip(tags.T, true.T, strict=True):
+        for side in (right, ~right):
+            column[rng.permutation(np.flatnonzero(side))[: round(right.sum() / 5)]] ^= True
+    annotations = fit(replace(bench.dataset, tags=tags))
+    rows = {image.name: row for row, image in enumerate(bench.dataset.images)}
+    labels = np.array([bench.dataset.classes.index(name) for name in bench.truth.classes])
+    sought = [replace(i, boxes=i.boxes[tags[rows[i.name], labels[i.boxes.labels]]]) for i in bench.truth.images]
+    cards = sorted(
+        (
+            image.candidates.scores[image.candidates.labels == label].max(initial=0),
+            not true[rows[image.source.name], label],
+        )
+        for image in annotations.findings.images
+        for label in image.tags
+    )
+    mistaken = [is_wrong for _, is_wrong in cards]
+    return {
+        "A fifth of the tags wrong": f1(replace(bench, truth=replace(bench.truth, images=tuple(sought))), annotations),
+        "Wrong tags in the least certain fifth, %": 100 * np.mean(mistaken[: sum(mistaken)]),
+    }
+
+
+def negatives(bench, fit, scenes):
+    """Each class in a run of its own."""
+    figures = []
+    for label, name in enumerate(bench.dataset.classes):
+        own = bench.only(bench.dataset.tags[:, label])
+        runs = (fit(Dataset.from_images(own.dataset.images, name, background=other)) for other in (scenes, None))
+        figures.append([100 * evaluate(run.box_set(), own.truth).classes[name].figures.f1 for run in runs])
+    return dict(zip(("One class, unrelated negatives", "One class, no negatives"), np.mean(figures, 0), strict=True))
+
+
+def frames(bench, fit, _):
+    """Each of 10 images a class comes with slightly cropped copies, which are not scored."""
+    part, rng = sampled(bench, 10), np.random.default_rng(0)
+    images = {image.name: image.content for image in part.dataset.images}
+    tags = [np.array(part.dataset.classes)[row].tolist() for row in part.dataset.tags]
+    for number in range(COPIES):
+        for image in part.dataset.images:
+            with Image.open(image.content) as picture:
+                box = np.tile(picture.size, 2) * np.abs([0, 0, 1, 1] - rng.uniform(0, 0.03, 4))
+                images[f"copy {number} {image.name}"] = picture.crop(box.round().tolist())
+    return {"10 images a class, 3 frames of each": f1(part, fit(Dataset.from_images(images, tags * (COPIES + 1))))}
+
+
+def known(bench, fit, _):
+    """The true boxes of 5 images a class are given, and the other images are scored."""
+    order = np.random.default_rng(0).permutation(len(bench.dataset))
+    given = np.zeros(len(order), bool)
+    given[np.concatenate([order[tagged[order]][:KNOWN_IMAGES] for tagged in bench.dataset.tags.T])] = True
+    runs = {"before": fit(bench.dataset), "after": fit(bench.dataset, bench.only(given).truth)}
+    return {f"Other images, {when} 5 known a class": f1(bench.only(~given), run) for when, run in runs.items()}
+
+
+def predict(bench, fit, _):
+    """Learn on half of the images, with near duplicates on one side, and predict the rest without their tags."""
+    groups = lookalike_groups(np.array([sketch(read_image(image, SKETCH_SIDE).rgb) for image in bench.dataset.images]))
+    held_out = validation_mask(bench.dataset.tags, groups, 0.5, 0)
+    new, annotator = bench.only(held_out), Annotator(fit.method).fit(bench.only(~held_out).dataset)
+    annotations = annotator.predict(new.dataset)
+    boxed = np.array([np.isin(range(len(annotations.classes)), boxes.labels) for boxes in annotations])
+    return {
+        "`predict` on a held-out half": f1(new, annotations),
+        "Its false alarms, % of absent classes": 100 * boxed[~new.dataset.tags].mean(),
+        "Its misses, % of present classes": 100 * (~boxed[new.dataset.tags]).mean(),
+    }
+
+
+def plain(bench, fit, _):
+    return {"As given": f1(bench, fit(bench.dataset))}
+
+
+class Fit:
+    def __init__(self, method):
+        self.method = method
+
+    def __call__(self, dataset, boxes: BoxSet | None = None):
+        return Annotator(self.method).fit(dataset, boxes).annotations_
+
+
+TRIALS = {trial.__name__: trial for trial in (plain, names, few, wrong, negatives, frames, known, predict)}
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--method", default="accurate")
+    arguments.add_argument("--trials", nargs="+", default=list(TRIALS), choices=TRIALS)
+    arguments.add_argument("--scenes", help="a set whose background serves as unrelated negatives; else SETS/raccoon")
+    options = arguments.parse_args()
+    sets, scenes = read_sets(options.sets), None
+    if "negatives" in options.trials:
+        other = Bench.read(Path(options.scenes or options.sets[0] / "raccoon"))
+        scenes = other.only(~other.dataset.tags.any(1)).dataset.images
+    print_header("Trial", *(bench.name for bench in sets), "Mean")
+    for name in options.trials:
+        results = [TRIALS[name](bench, Fit(options.method), scenes) for bench in sets]
+        for row in results[0]:
+            values = [result[row] for result in results]
+            print_row(row, [*values, np.mean(values)])
+
+
+if __name__ == "__main__":
+    main()
