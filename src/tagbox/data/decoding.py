@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from tagbox.data.depth import to_8_bits
 from tagbox.data.pixel_limit import OVER_LIMIT, check_size, our_limit
@@ -96,7 +96,7 @@ def _identify(file: IO[bytes], start: bytes) -> Image.Image:
     Image.init()
     try:
         return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise UnreadableImageError("damaged, or not an image of a known type") from None
 
 

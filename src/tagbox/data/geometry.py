@@ -21,7 +21,7 @@ def intersection(a: Floats, b: Floats) -> Floats:
 def iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union of each box of `a` (rows) with each of `b` (columns)."""
     shared = intersection(a, b)
-    return shared / np.maximum(area(a)[:, None] + area(b) - shared, 1e-12)
+    return np.asarray(shared / np.maximum(area(a)[:, None] + area(b) - shared, 1e-12))
 
 
 def clip(xyxy: Floats, size_wh: tuple[float, float]) -> Floats:
@@ -37,4 +37,4 @@ def suppress(xyxy: Floats, scores: Floats, max_iou: float) -> Ints:
     for rank in range(len(order)):
         if alive[rank]:
             alive[rank + 1 :] &= ~clash[rank, rank + 1 :]
-    return order[alive]
+    return np.asarray(order[alive])

@@ -100,10 +100,10 @@ def score_boxes(predicted: BoxSet, truth: BoxSet, candidates: BoxSet | None = No
         label: _score_class(guesses[label], ranked[label], objects[label], ignored[label], list(sizes))
         for label in labels
     }
-    table = np.ma.masked_invalid([one.figures for one in classes.values()])
+    table = np.array([one.figures for one in classes.values()])
     listed = {image.name for image in predicted.images}
     missing = tuple(image.name for image in truth.images if len(image.boxes) and image.name not in listed)
-    mean = Figures(*table.mean(0).filled(np.nan).tolist())
+    mean = Figures(*(np.nan if np.isnan(column).all() else float(np.nanmean(column)) for column in table.T))
     return Evaluation(mean, classes, extra_images, missing, tuple(sorted(guesses.keys() - classes.keys())))
 
 

@@ -28,7 +28,7 @@ def rim(bins: Ints) -> Ints:
     depth_y, depth_x = 1 + bins.shape[0] // 16, 1 + bins.shape[1] // 16
     outer = np.ones(bins.shape, bool)
     outer[depth_y:-depth_y, depth_x:-depth_x] = False
-    return bins[outer]
+    return np.asarray(bins[outer])
 
 
 def object_histogram(regions: Iterable[tuple[Ints, Mask]], colours: int) -> Floats:

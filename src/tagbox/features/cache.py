@@ -7,8 +7,10 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagbox.data.arrays import Arrays
 from tagbox.data.files import atomic_path, cache_folder
@@ -79,6 +81,6 @@ class FeatureCache:
             excess -= status.st_size
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    array: np.ndarray = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+def _member(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    array: NDArray[Any] = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
     return array

@@ -56,7 +56,7 @@ def _noise(rgb: Pixels) -> float:
     """The block energy below which a gradient is faint for this image, whatever its contrast."""
     across = cv2.absdiff(rgb[1:-1:3, 2::3], rgb[1:-1:3, :-2:3]).astype(np.float32)
     steps = across + cv2.absdiff(rgb[2::3, 1:-1:3], rgb[:-2:3, 1:-1:3])
-    return NOISE_FLOOR + NOISE_SHARE * float(np.square(np.maximum.reduce(cv2.split(steps))).mean())
+    return NOISE_FLOOR + NOISE_SHARE * float(np.square(np.maximum.reduce(cv2.split(np.asarray(steps)))).mean())
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,10 @@ objects can share a tag, and the hinge becomes a log loss, so that an image's sc
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagbox.data.arrays import Floats, Mask
 from tagbox.learning.alternation import Solution, alternate
@@ -69,5 +71,5 @@ class _Bags:
         sums = np.add.reduceat(masses, self.starts)
         return peaks + np.log(sums), masses / self._spread(sums)
 
-    def _spread(self, by_bag: np.ndarray) -> np.ndarray:
+    def _spread(self, by_bag: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(by_bag, self.sizes, axis=0)

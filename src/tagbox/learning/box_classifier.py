@@ -28,8 +28,8 @@ class Lesson(NamedTuple):
 
 def guessed_lesson(image: int, scene: Scene, scores: Floats, chosen: Objects) -> Lesson:
     """The chosen boxes against the best of their parts and surroundings, which is what teaches extent."""
-    index, chances = chosen.index[:MOST_OBJECTS], chosen.chances[:MOST_OBJECTS]
-    ious, insides = (values.max(0) for values in overlaps(scene.xyxy[chosen.index], scene.xyxy))
+    index, chances = chosen.rows[:MOST_OBJECTS], chosen.chances[:MOST_OBJECTS]
+    ious, insides = (values.max(0) for values in overlaps(scene.xyxy[chosen.rows], scene.xyxy))
     order = np.argsort(-scores, kind="stable")
     near = order[((ious < 0.4) & (insides > 0.6))[order]][:NEAR_MISSES]
     far = np.flatnonzero((insides < 0.3) & (scores < scores.max() - CLEARLY_WORSE))[:ELSEWHERE]

@@ -38,13 +38,13 @@ class Habits(NamedTuple):
 class Objects(NamedTuple):
     """Candidates that are apart from each other, best first, and how likely each is one more object."""
 
-    index: Ints
+    rows: Ints
     chances: Floats
 
     def above(self, chance: float) -> "Objects":
         """The first, and those at least this likely."""
-        rows = self.chances >= chance
-        return Objects(self.index[rows], self.chances[rows])
+        likely = self.chances >= chance
+        return Objects(self.rows[likely], self.chances[likely])
 
 
 def overlaps(a: Floats, b: Floats) -> tuple[Floats, Floats]:
@@ -63,7 +63,7 @@ def distinct(xyxy: Floats, scores: Floats) -> Ints:
         if alive[rank]:
             found.append(rank)
             alive &= ~clashes[rank]
-    return order[found[:MOST_OBJECTS]]
+    return np.asarray(order[found[:MOST_OBJECTS]])
 
 
 def habits(rankings: Sequence[Floats]) -> Habits:

@@ -34,7 +34,7 @@ class Folds:
     @property
     def held_out(self) -> Mask:
         """The images that their own fold's model did not see."""
-        return ~self.sees[np.arange(len(self.of)), self.of]
+        return np.asarray(~self.sees[np.arange(len(self.of)), self.of])
 
     def model(self, weights: Floats, image: int) -> Floats:
         """The column of `weights` for an image."""

@@ -72,7 +72,7 @@ def _overlap(x0: float, y0: float, x1: float, y1: float, boxes: Floats) -> float
 
 
 @kernel
-def _any_above(a: Floats, b: Floats, c: Floats, d: Floats, bar: float) -> bool:
+def _any_above(a: Floats, b: Floats, c: Floats, d: Floats, bar: np.float32) -> bool:
     """Whether any window of a run beats `bar`. Having no branch, this loop vectorises, and it rules out most runs."""
     count = np.int32(0)
     for k in range(len(d)):

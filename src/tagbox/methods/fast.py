@@ -92,7 +92,9 @@ def _drawing_style(examples: Sequence[tuple[Floats, Floats]]) -> Arrays:
 def _finding(model: Arrays, logits: Floats, image: Described, presence: float) -> Finding:
     xyxy, masses = (array[:MOST_BOXES] for array in regions(logits, float(model["level"])))
     # A box that stays put when the level moves has a sharp outline, and is more often right.
-    steadiness = np.mean([iou(xyxy, regions(logits, model["level"] + step)[0]).max(1) for step in (-0.2, 0.2)], axis=0)
+    steadiness = np.mean(
+        [iou(xyxy, regions(logits, float(model["level"]) + step)[0]).max(1) for step in (-0.2, 0.2)], axis=0
+    )
     scores = np.minimum.accumulate(expit(5 * steadiness + np.log(masses**2 / masses.sum()) - 2.5))
     pixels = with_margins(xyxy, model["margins"]) * np.tile(image.size_wh, 2)
     return Finding(pixels, scores, masses >= LEAST_MASS, presence, Evidence({"patches": as_picture(logits)}))

@@ -82,7 +82,7 @@ def learnable(tags: Mask, classes: Sequence[str]) -> list[int]:
             f"Too few images: a class needs {FEWEST_IMAGES} different readable images, and works best with 20 or more, "
             f"but {found}. Add images, or give them all one class with --label."
         )
-    return np.flatnonzero(counts >= FEWEST_IMAGES).tolist()
+    return [label for label, count in enumerate(counts) if count >= FEWEST_IMAGES]
 
 
 def task_boxes(reviews: Mapping[tuple[int, int], Floats], labels: Sequence[int]) -> dict[int, Boxes]:

@@ -84,7 +84,7 @@ class Study:
         """The untagged images that look most like the tagged ones, each of which nominates its nearest in turn."""
         tagged = self.task.tags[:, label]
         ranks = np.argsort(np.argsort(-self.wholes[~tagged] @ self.wholes[tagged].T, axis=0), axis=0)
-        return np.flatnonzero(~tagged)[np.argsort(ranks.min(1), kind="stable")[:count]]
+        return np.asarray(np.flatnonzero(~tagged)[np.argsort(ranks.min(1), kind="stable")[:count]])
 
     def evidence(self, label: int) -> Floats:
         """The weights of a class's patch classifier."""

@@ -118,7 +118,9 @@ def _sample(task: Task, lens: Lens) -> Ints:
     order = np.random.default_rng(task.seed).permutation(len(task.images))
     order = order[np.argsort(~np.isin(order, list(task.known)), kind="stable")]
     background = order[~task.tags[order].any(1)][: 2 * share]
-    return np.unique(np.concatenate([background, *(order[tagged[order]][:share] for tagged in task.tags.T)]))
+    return np.asarray(
+        np.unique(np.concatenate([background, *(order[tagged[order]][:share] for tagged in task.tags.T)]))
+    )
 
 
 def _needs_zoom(task: Task, label: int, learned: LearnedClass, lens: Lens) -> bool:

@@ -64,7 +64,8 @@ class Collection:
 
     def _counted(self, image: Described) -> Pixels:
         arrays, boxes = self.store.load(image, self.describer), self.boxes.get(image.source.name)
-        return arrays["sift"] if boxes is None else arrays["sift"][inside(arrays["xy"] * image.size_wh, boxes)]
+        xy = np.asarray(arrays["xy"] * image.size_wh, float)
+        return arrays["sift"] if boxes is None else arrays["sift"][inside(xy, boxes)]
 
 
 def _boxes_by_name(boxes: BoxSet, images: Sequence[Described]) -> dict[str, Floats]:

@@ -57,7 +57,7 @@ class InvertedFile:
 
 def _idf(holders: Ints, images: int) -> Floats:
     """Above 0 even for a word that every image has, so that an index of one image can find it."""
-    return np.log((images + 1) / np.maximum(holders, 1), dtype=np.float32)
+    return np.asarray(np.log((images + 1) / np.maximum(holders, 1), dtype=np.float32))
 
 
 def _weights(counts: Ints, idf: Floats) -> Floats:

@@ -40,7 +40,7 @@ class Problem:
 
     def loss(self, violations: Floats) -> Floats:
         """The poster's l."""
-        return np.maximum(violations.astype(np.float64), 0) ** (2 if self.squared else 1)
+        return np.asarray(np.maximum(violations.astype(np.float64), 0) ** (2 if self.squared else 1))
 
     def scores(self, weights: Floats) -> Floats:
         """f_k(x), a row a part."""

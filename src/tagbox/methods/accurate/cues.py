@@ -17,7 +17,6 @@ TAG_WEIGHTS = {
     "evidence around": -8.0,
     "region overlap": 2.0,
     "log area": -0.5,
-    "whole image": -1.0,
 }
 """Of the cues that owe nothing to any word."""
 WORD_WEIGHTS = {"words": 1.2, "shift": 6.0}
@@ -34,9 +33,7 @@ def usual_weights(*, latent: bool) -> Floats:
 
 def tag_cues(found: Candidates, latent: Floats, logits: Floats) -> Floats:
     """A column for each of `TAG_WEIGHTS`, from the latent model's scores and the map of patch logits."""
-    shares = area(found.xyxy)
-    columns = {"latent": latent, "log area": np.log(shares + 1e-6), "whole image": shares > 0.85}
-    columns |= fit_of_boxes(found.xyxy, logits)
+    columns = {"latent": latent, "log area": np.log(area(found.xyxy) + 1e-6), **fit_of_boxes(found.xyxy, logits)}
     return np.column_stack([columns[name] for name in TAG_WEIGHTS]).astype(np.float32)
 
 

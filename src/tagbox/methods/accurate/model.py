@@ -50,7 +50,7 @@ def finding(
     model: Arrays, found: Candidates, scores: Floats, chosen: Objects, image: Described, picture: Pixels
 ) -> Finding:
     """The objects of one class in pixels, as the user would draw them."""
-    xyxy = with_margins(averaged(found.xyxy, scores, chosen.index), model["margins"]) * np.tile(image.size_wh, 2)
+    xyxy = with_margins(averaged(found.xyxy, scores, chosen.rows), model["margins"]) * np.tile(image.size_wh, 2)
     order = np.argsort(-chosen.chances, kind="stable")
     chances = chosen.chances[order]
     return Finding(xyxy[order], chances, chances >= KEEP, presence(model, found), Evidence({"patches": picture}))

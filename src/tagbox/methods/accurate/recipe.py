@@ -95,7 +95,7 @@ def conclude(study: Study, found: Sequence[Candidates], starts: Sequence[Start])
     rounds = progress.track(range(count), "Choosing boxes", count)
     shared = teach(scenes, pupils, Folds.deal(study.groups, study.task.tags.any(1)), rounds, study.task.seed)
     for model, pupil in zip(models, pupils, strict=True):
-        ours = {i: averaged(found[i].xyxy, pupil.scores[i], pupil.chosen[i].above(KEEP).index) for i in pupil.drawn}
+        ours = {i: averaged(found[i].xyxy, pupil.scores[i], pupil.chosen[i].above(KEEP).rows) for i in pupil.drawn}
         model["margins"] = fit_margins((ours[index], xyxy) for index, xyxy in pupil.drawn.items())
         model["cue weights"] = model["cue weights"] * (CUE_SHARE if count else 1)
         model["classifier"] = (pupil.weights + SHARED_SHARE * shared).mean(1)

@@ -88,6 +88,6 @@ def _descriptors(images: Sequence[Described], seed: int) -> Floats:
         rgb = read_image(image.source, words.MAX_SIDE).rgb
         levels = words.textured_descriptors(rgb, words.level_sizes((rgb.shape[1], rgb.shape[0])))
         rows = np.concatenate([rows for _, rows in levels])
-        return rows[np.random.default_rng(seed).permutation(len(rows))[:each]]
+        return np.asarray(rows[np.random.default_rng(seed).permutation(len(rows))[:each]])
 
     return np.concatenate(list(progress.track(parallel_map(draw, images), "Learning the vocabulary", len(images))))

@@ -1,0 +1,60 @@
+"""Patch contrast, the classifier that it teaches, and regions, on images whose patches are of known kinds."""
+
+import numpy as np
+
+from tagbox.evidence.contrast import USUAL_BACKDROP, contrast
+from tagbox.evidence.regions import fit_of_boxes, regions, smoothed
+from tagbox.features.vectors import unit
+from tagbox.learning.logistic import apply
+from tagbox.learning.patch_classifier import fit_patch_classifier
+
+OBJECT, SKY, GRASS, ONE_OFF = range(4)
+
+
+def image(rng, *kinds):
+    return unit(np.eye(16)[np.repeat(kinds, 4)] + rng.normal(0, 0.05, (4 * len(kinds), 16))).astype(np.float32)
+
+
+def test_only_what_tagged_images_share_and_others_lack_is_evidence():
+    rng, backdrop = np.random.default_rng(0), np.full(16, USUAL_BACKDROP)
+    tagged = [image(rng, OBJECT, SKY, GRASS, ONE_OFF + n) for n in range(6)]
+    untagged = [image(rng, SKY, GRASS) for _ in range(6)]
+    contrasts = [contrast(own, backdrop, tagged[:n] + tagged[n + 1 :], untagged) for n, own in enumerate(tagged)]
+    assert all(values[:4].min() > 0.8 and values[4:].max() < 0.3 for values in contrasts)
+    logits = apply(fit_patch_classifier(tagged, contrasts, untagged), image(rng, OBJECT, SKY, GRASS))
+    assert logits[:4].min() > 0 > logits[4:].max()
+
+
+def test_context_in_every_tagged_image_loses_to_the_object_if_it_is_backdrop():
+    rng = np.random.default_rng(0)
+    own, *others = (image(rng, OBJECT, SKY, GRASS, GRASS) for _ in range(4))
+    values = contrast(own, np.repeat([0.1, 0.9, 0.5, 0.5], 4), others, [])
+    assert values[:4].min() > 0.8 > 0.2 > values[4:8].max()
+
+
+def test_regions_are_boxed_heaviest_first_on_a_grid_that_is_not_square():
+    logits = np.full((10, 20), -4.0)
+    logits[1:3, 2:5] = logits[5:9, 10:18] = 4
+    boxes, masses = regions(logits, level=0)
+    np.testing.assert_allclose(boxes * [20, 10, 20, 10], [[10, 5, 18, 9], [2, 1, 5, 3]], atol=0.01)
+    assert masses[0] == 1 > masses[1]
+
+
+def test_a_map_without_evidence_still_has_a_region():
+    np.testing.assert_array_equal(regions(np.full((4, 6), -9.0))[0], [[0, 0, 1, 1]])
+
+
+def test_the_right_box_fits_better_than_a_part_or_a_loose_one():
+    logits = np.full((10, 10), -4.0)
+    logits[3:7, 2:8] = 4
+    fits = fit_of_boxes(np.array([[0.2, 0.3, 0.8, 0.7], [0.3, 0.4, 0.5, 0.6], [0, 0, 1, 1]]), logits)
+    assert fits["region overlap"].argmax() == 0
+    assert fits["evidence around"].argmax() == 1
+    assert fits["evidence inside"].argmin() == 2
+
+
+def test_smoothing_averages_look_alikes_only():
+    grid = np.eye(2)[[[0, 0, 1], [0, 1, 1]]]
+    np.testing.assert_allclose(
+        smoothed(np.array([[6.0, 0, -3], [3, -3, -3]]), grid), [[3, 3, -3], [3, -3, -3]], atol=1e-4
+    )
