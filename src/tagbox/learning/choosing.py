@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from tagbox.data.arrays import Floats, Ints
 from tagbox.data.geometry import area, intersection
@@ -19,6 +19,8 @@ ODDS = {"bias": -1.2, "behind": -0.15, "strength": 0.4, "likeness": 1.0, "size g
 """The log odds that a box after the first is one more object."""
 KEEP = 0.3
 """The probability above which keeping a box raises the expected F1: about half of the F1 to be had."""
+CERTAINTY = {"bias": 1.2, "first": 0.95, "odds": 0.35, "score": 0.4}
+"""The log odds that a box is right, by logistic regression on the benchmark sets."""
 
 
 class Scene(NamedTuple):
@@ -89,6 +91,12 @@ def objects(scene: Scene, scores: Floats, index: Ints, usual: Habits) -> Objects
     """Judge the `distinct` boxes. The image has the tag, so the first is an object."""
     chances = expit(sum(ODDS[name] * value for name, value in traits(scene, scores, index, usual).items()))
     return Objects(index, np.r_[1.0, chances[1:]])
+
+
+def certainty(scores: Floats, chosen: Objects) -> Floats:
+    """How likely each box is to overlap an object of the class by half or more, if the image's tag is right."""
+    odds = np.r_[CERTAINTY["first"], CERTAINTY["odds"] * logit(chosen.chances[1:].clip(1e-4, 1 - 1e-4))]
+    return np.asarray(expit(CERTAINTY["bias"] + odds + CERTAINTY["score"] * scores[chosen.rows]))
 
 
 def averaged(xyxy: Floats, scores: Floats, index: Ints) -> Floats:

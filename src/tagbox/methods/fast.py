@@ -48,7 +48,10 @@ def _bag(prototypes: Floats) -> tuple[Floats, Floats]:
 def _learn(study: Study, label: int) -> LearnedClass:
     presence = study.presence(label, lambda index: _bag(study.prototypes(index)))
     latent, images = presence.weights.mean(1), study.task.images
-    model = {"presence": latent, "evidence": study.evidence(label) + LATENT_WEIGHT * bool(study.rounds) * latent}
+    model = {
+        "presence": latent,
+        "evidence": study.evidence(label, presence.trust > 0.5) + LATENT_WEIGHT * bool(study.rounds) * latent,
+    }
     maps = {index: _map(model, patch_grid(study.lens.patches(images[index]))) for index in study.tagged(label)}
     model |= _drawing_style([(maps[index], xyxy) for index, xyxy in study.drawn(label).items()])
     findings = {

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tagbox import progress
-from tagbox.data.arrays import Floats, Ints
+from tagbox.data.arrays import Floats, Ints, Mask
 from tagbox.data.findings import Exhibit
 from tagbox.data.grids import coverage
 from tagbox.data.lookalikes import lookalike_groups
@@ -18,28 +18,34 @@ from tagbox.features.store import Described
 from tagbox.features.vectors import unit, unpack
 from tagbox.features.workers import parallel_map
 from tagbox.learning.bags import bag_score, fit_bags
-from tagbox.learning.folds import Folds
+from tagbox.learning.folds import FOLDS, Folds
 from tagbox.learning.logistic import apply
 from tagbox.learning.patch_classifier import Labelled, fit_patch_classifier
+from tagbox.learning.trust import trust
 from tagbox.methods.lens import Lens
 from tagbox.methods.recipe import Finding, Task
 
 T = TypeVar("T")
+Bag = Callable[[int], tuple[Floats, Floats]]
+"""The features and log priors of an image's candidates."""
 
 ROUNDS = 5
 MATCHED = 32
 """Tagged images that are matched against each other, and similar negatives that each is matched against."""
 MOST_NEGATIVE_BAGS = 200
 BAG_COST = 1000.0
+CLEANINGS, CLEAN = 2, 0.1
+"""How often a class is learned again while more than this share of its tags looks wrong."""
 EXAMPLES = 8
 
 
 class Presence(NamedTuple):
-    """A class's latent model: a column of weights for each fold, and what it makes of every image."""
+    """A class's latent model: a column of weights for each fold, and what it makes of every image and its tag."""
 
     weights: Floats
     objectives: list[float]
     held_out: Floats
+    trust: Floats
 
 
 class Study:
@@ -80,15 +86,16 @@ class Study:
         """An image's prototypes as unit rows."""
         return unpack(self.summaries[index].prototypes)
 
-    def negatives(self, label: int, count: int) -> Ints:
+    def negatives(self, label: int, count: int, trusted: Mask) -> Ints:
         """The untagged images that look most like the tagged ones, each of which nominates its nearest in turn."""
-        tagged = self.task.tags[:, label]
-        ranks = np.argsort(np.argsort(-self.wholes[~tagged] @ self.wholes[tagged].T, axis=0), axis=0)
-        return np.asarray(np.flatnonzero(~tagged)[np.argsort(ranks.min(1), kind="stable")[:count]])
+        tagged, untagged = self.task.tags[:, label] & trusted, np.flatnonzero(~self.task.tags[:, label] & trusted)
+        ranks = np.argsort(np.argsort(-self.wholes[untagged] @ self.wholes[tagged].T, axis=0), axis=0)
+        return np.asarray(untagged[np.argsort(ranks.min(1), kind="stable")[:count]])
 
-    def evidence(self, label: int) -> Floats:
+    def evidence(self, label: int, trusted: Mask) -> Floats:
         """The weights of a class's patch classifier."""
-        tagged, others = self._varied(self.tagged(label))[:MATCHED], self.negatives(label, 4 * MATCHED)
+        tagged = self._varied([index for index in self.tagged(label) if trusted[index]])[:MATCHED]
+        others = self.negatives(label, 4 * MATCHED, trusted)
         rows = {index: self.prototypes(index) for index in (*tagged, *others.tolist())}
         contrasts = []
         for index in tagged:
@@ -100,22 +107,32 @@ class Study:
         untagged = [rows[index] for index in others[:MATCHED]]
         return fit_patch_classifier([rows[index] for index in tagged], contrasts, untagged, drawn)
 
-    def presence(self, label: int, bag: Callable[[int], tuple[Floats, Floats]]) -> Presence:
-        """Learn to tell a class's images from the rest. `bag` gives an image's features and log priors."""
-        tagged, folds = self.task.tags[:, label], self.folds[label]
+    def presence(self, label: int, bag: Bag) -> Presence:
+        """Learn to tell a class's images from the rest. If some tags then look wrong, learn again without them."""
+        tagged = self.task.tags[:, label]
         if tagged.all():
-            blank = np.zeros((bag(0)[0].shape[1] + 1, folds.sees.shape[1]), np.float32)
-            return Presence(blank, [], np.full(len(tagged), np.nan))
-        used = np.r_[self.tagged(label), self.negatives(label, MOST_NEGATIVE_BAGS)]
+            blank = np.zeros((bag(0)[0].shape[1] + 1, FOLDS), np.float32)
+            return Presence(blank, [], np.full(len(tagged), np.nan), np.ones(len(tagged)))
+        presence = self._presence(label, bag, np.ones(len(tagged)))
+        for _ in range(CLEANINGS):
+            if (1 - presence.trust).sum() > CLEAN * tagged.sum():
+                presence = self._presence(label, bag, presence.trust)
+        return presence
+
+    def _presence(self, label: int, bag: Bag, weights: Floats) -> Presence:
+        tagged, folds = self.task.tags[:, label], self.folds[label]
+        used = np.r_[self.tagged(label), self.negatives(label, MOST_NEGATIVE_BAGS, weights > 0.5)]
         sides = tagged[used]
-        costs = BAG_COST / np.where(sides, sides.sum(), (~sides).sum())[:, None] * folds.sees[used]
+        costs = (BAG_COST * weights[used] / np.where(sides, sides.sum(), (~sides).sum()))[:, None] * folds.sees[used]
         features, priors = zip(*map(bag, used.tolist()), strict=True)
         solution = fit_bags(features, priors, sides, costs.astype(np.float32), max(self.rounds, 1))
         held_out = np.full(len(tagged), np.nan)
         for index in np.flatnonzero(folds.held_out).tolist():
             rows, prior = bag(index)
             held_out[index] = bag_score(apply(folds.model(solution.model, index), rows), prior)
-        return Presence(solution.model, solution.objectives if self.rounds else [], held_out)
+        trusted = trust(held_out, tagged)
+        trusted[list(self.drawn(label))] = 1
+        return Presence(solution.model, solution.objectives if self.rounds else [], held_out, trusted)
 
     def _varied(self, images: Sequence[int]) -> list[int]:
         """The images in a seeded order, with near duplicates of earlier ones last."""

@@ -6,6 +6,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from tagbox.data.arrays import Floats, Ints, Mask
+from tagbox.learning.trust import trust
 
 FEWEST_TO_JUDGE = 4
 """With fewer held-out images on either side, a poor ranking is no evidence against the class."""
@@ -14,8 +15,8 @@ CONVINCING_AUC = 0.75
 CHANCE_SIGMAS = 2.33
 """Chance does better than this one time in a hundred."""
 FALSE_ALARM_SHARE = 0.01
-FEWEST_AUC_TO_DOUBT = 0.8
-"""A weaker model is more often wrong than the tags are."""
+FEWEST_AUC_FOR_STRAYS = 0.8
+"""Under a weaker model, a negative that scores high is more likely a false alarm than a missing tag."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +49,11 @@ def judge(held_out: Floats, tagged: Mask, trained: Floats) -> Verdict:
     if auc < min(CONVINCING_AUC, 0.5 + CHANCE_SIGMAS * _chance_deviation(len(positives), len(negatives))):
         cause = f"its model does no better than chance on held-out images (AUC {auc:.2f}, where chance is 0.50)"
         return Verdict(auc, cause, negatives=len(negatives))
-    if auc < FEWEST_AUC_TO_DOUBT or np.median(positives) <= np.median(negatives):
-        return Verdict(auc, None, presence_threshold(positives, negatives), len(negatives))
-    # 0 at a typical negative, 1 at a typical tagged image.
-    likeness = (scores - np.median(negatives)) / (np.median(positives) - np.median(negatives))
-    threshold = presence_threshold(positives, _without_strays(negatives, positives))
-    return Verdict(auc, None, threshold, len(negatives), _doubted(likeness, tagged))
+    if auc >= FEWEST_AUC_FOR_STRAYS:
+        threshold = presence_threshold(positives, _without_strays(negatives, positives))
+    else:
+        threshold = presence_threshold(positives, negatives)
+    return Verdict(auc, None, threshold, len(negatives), _doubted(trust(scores, tagged), tagged))
 
 
 def area_under_roc(positives: Floats, negatives: Floats) -> float:
@@ -90,10 +90,8 @@ def _without_strays(negatives: Floats, positives: Floats) -> Floats:
     return np.sort(negatives)[: len(negatives) - strays]
 
 
-def _doubted(likeness: Floats, tagged: Mask) -> Ints:
-    """The images three quarters of the way to the other side, up to a fifth of the class's size each way."""
-    wrongness = np.where(tagged, 1 - likeness, likeness)
-    order = np.argsort(-wrongness, kind="stable")
-    order = order[wrongness[order] > 0.75]
-    most = ceil(tagged.sum() / 5)
+def _doubted(trusted: Floats, tagged: Mask) -> Ints:
+    """The images whose tag is more likely wrong than right, up to a third of the class's size each way."""
+    order = np.argsort(trusted, kind="stable")[: (trusted < 0.5).sum()]
+    most = ceil(tagged.sum() / 3)
     return np.concatenate([order[tagged[order]][:most], order[~tagged[order]][:most]])

@@ -15,6 +15,7 @@ from tagbox.data.geometry import area
 from tagbox.features.patches import PatchDescriber
 from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import Described, Describer, FeatureStore
+from tagbox.learning.trust import trust
 from tagbox.methods.lens import Lens
 from tagbox.methods.recipe import Finding, Learned, LearnedClass, Task
 from tagbox.methods.study import Study
@@ -29,6 +30,7 @@ SMALL = 0.1
 """An object's size as a share of the image's, below which it spans under three patches."""
 WEAK_AUC = 0.9
 FEWEST_ZOOMED_NEGATIVES = 30
+LEAST_TRUST = 0.25
 
 Finder = Callable[[Described, Mask | None], tuple[Floats, dict[int, Finding]]]
 """Given an image and its tags: each class's presence, and a finding for each tag (without tags, for each class)."""
@@ -95,9 +97,17 @@ class ZoomingRecipe(ABC):
                     item.held_out[index] = presence
                 for label, finding in found.items():
                     findings[label][index] = finding
-        return Learned(
-            [replace(item, findings=own) for item, own in zip(classes, findings, strict=True)], learned.shared
-        )
+        return Learned(list(map(_weighed, classes, findings, task.tags.T)), learned.shared)
+
+
+def _weighed(learned: LearnedClass, findings: dict[int, Finding], tagged: Mask) -> LearnedClass:
+    """A finding assumes that its image's tag is right, so it counts only as far as the tag can be trusted."""
+    trusted = trust(learned.held_out, tagged)
+    weighed = {
+        index: replace(item, scores=item.scores * trusted[index], kept=item.kept & (trusted[index] > LEAST_TRUST))
+        for index, item in findings.items()
+    }
+    return replace(learned, findings=weighed)
 
 
 def _call(finder: Finder, item: tuple[Described, Mask]) -> tuple[Floats, dict[int, Finding]]:

@@ -13,7 +13,7 @@ from tagbox.features.candidates import Candidates, Projection, candidates
 from tagbox.features.patches import patch_grid
 from tagbox.features.store import Described
 from tagbox.learning.bags import bag_score
-from tagbox.learning.choosing import KEEP, Habits, Objects, Scene, averaged, distinct, objects
+from tagbox.learning.choosing import KEEP, Habits, Objects, Scene, averaged, certainty, distinct, objects
 from tagbox.learning.logistic import apply
 from tagbox.learning.tightness import with_margins
 from tagbox.methods.accurate.cues import all_cues, tag_cues
@@ -51,9 +51,9 @@ def finding(
 ) -> Finding:
     """The objects of one class in pixels, as the user would draw them."""
     xyxy = with_margins(averaged(found.xyxy, scores, chosen.rows), model["margins"]) * np.tile(image.size_wh, 2)
-    order = np.argsort(-chosen.chances, kind="stable")
-    chances = chosen.chances[order]
-    return Finding(xyxy[order], chances, chances >= KEEP, presence(model, found), Evidence({"patches": picture}))
+    sure, kept = certainty(scores, chosen), chosen.chances >= KEEP
+    order = np.lexsort((-sure, ~kept))
+    return Finding(xyxy[order], sure[order], kept[order], presence(model, found), Evidence({"patches": picture}))
 
 
 def find(

@@ -73,7 +73,7 @@ def _projection(study: Study, reader: Reader) -> Projection:
 
 def _start(study: Study, found: Sequence[Candidates], label: int) -> Start:
     presence = study.presence(label, lambda index: found[index].bag)
-    start = Start(study.evidence(label), presence, {}, {}, {})
+    start = Start(study.evidence(label, presence.trust > 0.5), presence, {}, {}, {})
 
     def latent(index: int) -> Floats:
         return apply(study.folds[label].model(presence.weights, index), found[index].features)
@@ -82,7 +82,7 @@ def _start(study: Study, found: Sequence[Candidates], label: int) -> Start:
         logits = apply(start.evidence, patch_grid(study.lens.patches(study.task.images[index], "patches")))
         start.cues[index] = tag_cues(found[index], latent(index), logits)
         start.pictures[index] = as_picture(logits)
-    untagged = np.flatnonzero(~study.task.tags[:, label])
+    untagged = np.flatnonzero(~study.task.tags[:, label] & (presence.trust > 0.5))
     for index in untagged[np.argsort(-presence.held_out[untagged], kind="stable")][:MOST_NEGATIVE_BAGS].tolist():
         start.hard[index] = np.argsort(-latent(index) - found[index].objectness / 2, kind="stable")[:HARD_BOXES]
     return start
@@ -117,7 +117,12 @@ def _first_guesses(
         weights, folded = refit_weights(pooled, examples[label]), start.presence.weights
         model = {"evidence": start.evidence, "latent": folded.mean(1), "words": words[label], "cue weights": weights}
         guesses = {index: rows @ weights for index, rows in cues[label].items()}
-        yield model, Pupil(study.folds[label], guesses, study.drawn(label), start.hard, np.zeros_like(folded))
+        yield (
+            model,
+            Pupil(
+                study.folds[label], guesses, study.drawn(label), start.hard, start.presence.trust, np.zeros_like(folded)
+            ),
+        )
 
 
 def _learned(study: Study, found: Sequence[Candidates], model: Arrays, start: Start, pupil: Pupil) -> LearnedClass:

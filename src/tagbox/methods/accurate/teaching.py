@@ -31,6 +31,7 @@ class Pupil:
     Attributes:
         guesses: The first score of each candidate in the tagged images.
         hard: The candidates of untagged images that look most like the class.
+        trust: For every image, how likely its tag is to be right.
         weights: Its classifier, a column for each fold.
     """
 
@@ -38,6 +39,7 @@ class Pupil:
     guesses: Mapping[int, Floats]
     drawn: Mapping[int, Floats]
     hard: Mapping[int, Ints]
+    trust: Floats
     weights: Floats
     scores: dict[int, Floats] = field(default_factory=dict)
     chosen: dict[int, Objects] = field(default_factory=dict)
@@ -52,12 +54,13 @@ class Pupil:
         }
 
     def lessons(self, scenes: Sequence[Scene]) -> list[Lesson]:
-        """What each tagged image teaches."""
+        """What each tagged image teaches, unless its tag looks wrong."""
         return [
             drawn_lesson(image, scenes[image], scores, self.drawn[image])
             if image in self.drawn
             else guessed_lesson(image, scenes[image], scores, self.chosen[image].above(TEACH))
             for image, scores in self.scores.items()
+            if self.trust[image] > 0.5
         ]
 
     def train(self, scenes: Sequence[Scene], lessons: Sequence[Lesson]) -> None:
@@ -113,11 +116,12 @@ def _scores(scenes: Sequence[Scene], pupil: Pupil, shared: Floats, folds: Folds)
 
 def _rescore(scenes: Sequence[Scene], pupils: Sequence[Pupil], scores: Sequence[dict[int, Floats]]) -> None:
     by_image = defaultdict(list)
-    for own in scores:
+    for pupil, own in zip(pupils, scores, strict=True):
         for image in own:
-            by_image[image].append(own)
-    for image, rivals in by_image.items():
-        rows = contested(scenes[image].xyxy, np.array([own[image] for own in rivals]), np.ones(len(rivals)))
+            by_image[image].append((own, pupil.trust[image]))
+    for image, pairs in by_image.items():
+        rivals, present = zip(*pairs, strict=True)
+        rows = contested(scenes[image].xyxy, np.array([own[image] for own in rivals]), np.array(present))
         for own, row in zip(rivals, rows, strict=True):
             own[image] = row
     for pupil, own in zip(pupils, scores, strict=True):

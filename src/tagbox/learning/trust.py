@@ -1,0 +1,49 @@
+"""How likely each tag, and each lack of one, is to be right."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from scipy.stats import median_abs_deviation
+
+from tagbox.data.arrays import Floats, Mask
+
+FEWEST = 4
+LEAST_SEPARATION = 0.9
+"""In deviations between typical tagged and untagged images. A weaker model is more often wrong than the tags are."""
+STEEPNESS = 2.5
+"""Times the slope that Gaussian scores would give. Wrong tags widen the spread, which would hide them."""
+MOST_LOGITS = 20.0
+MOST_WRONG = 0.4
+
+
+def trust(held_out: Floats, tagged: Mask) -> Floats:
+    """From presence scores by models that did not see their images. An image whose score is NaN is trusted.
+
+    The chance that an image shows the class is logistic in its score, and tags are given or left off wrongly at two
+    rates, which are fitted by maximum likelihood. Clean tags give rates near zero, and so trust near one.
+    """
+    result, measured = np.ones(len(tagged)), np.isfinite(held_out)
+    scores, tags = held_out[measured], tagged[measured]
+    if min(tags.sum(), (~tags).sum()) < FEWEST:
+        return result
+    high, low = np.median(scores[tags]), np.median(scores[~tags])
+    variance = np.mean([median_abs_deviation(scores[side], scale="normal") ** 2 for side in (tags, ~tags)]) + 1e-12
+    if high - low > LEAST_SEPARATION * variance**0.5:
+        slope = min(STEEPNESS * (high - low) / variance, MOST_LOGITS / (high - low))
+        typical = np.where(tags, scores >= high, scores <= low)
+        result[measured] = np.where(typical, 1, _posterior(slope * (scores - (high + low) / 2), tags))
+    return result
+
+
+def _posterior(logits: Floats, tags: Mask) -> Floats:
+    odds = min(tags.sum() / (~tags).sum(), 1)
+
+    def likelihoods(parameters: Floats) -> tuple[Floats, Floats]:
+        shows, given, left_off = expit(logits + parameters[0]), parameters[1] * odds, parameters[2]
+        right = np.where(tags, shows * (1 - left_off), (1 - shows) * (1 - given))
+        return right + 1e-9, np.where(tags, (1 - shows) * given, shows * left_off)
+
+    bounds = [(-MOST_LOGITS / 2, MOST_LOGITS / 2), (0, MOST_WRONG), (0, MOST_WRONG)]
+    best = minimize(lambda parameters: -np.log(np.add(*likelihoods(parameters))).sum(), [0, 0.1, 0.1], bounds=bounds)
+    right, wrong = likelihoods(best.x)
+    return np.asarray(right / (right + wrong))
