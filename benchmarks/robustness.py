@@ -3,14 +3,14 @@
 python benchmarks/robustness.py SETS --trials names few wrong negatives known predict
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from sets import Bench, parser, print_header, print_row, read_sets
 
-from tagbox import Annotator, BoxSet, Dataset, evaluate
+from tagbox import Annotator, Dataset, evaluate
 from tagbox.data.images import read_image
 from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
 from tagbox.formats.split import validation_mask
@@ -120,11 +120,11 @@ def plain(bench, fit, _):
     return {"As given": f1(bench, fit(bench.dataset))}
 
 
+@dataclass
 class Fit:
-    def __init__(self, method):
-        self.method = method
+    method: str
 
-    def __call__(self, dataset, boxes: BoxSet | None = None):
+    def __call__(self, dataset, boxes=None):
         return Annotator(self.method).fit(dataset, boxes).annotations_
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagbox import BoxSet, Dataset, evaluate, read_boxes
+from tagbox.data.files import cache_folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,3 +78,10 @@ def timed(command, *, cache, cwd=None):
     if status:
         sys.exit(f"{command} failed.")
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6)
+
+
+def empty_cache(folder):
+    """A cache with no features, which shares the usual one's built networks."""
+    folder.mkdir(parents=True)
+    (folder / "models").symlink_to(cache_folder() / "models")
+    return folder

@@ -9,7 +9,7 @@ import numpy as np
 from tagbox.data.arrays import Arrays, Floats
 from tagbox.data.grids import inside_and_ring
 from tagbox.features.proposals import query_logits
-from tagbox.features.vectors import unit, unpack
+from tagbox.features.vectors import unit, unpack, whitening_axes
 
 KINDS = (
     *("object", "thing", "animal", "person", "vehicle", "logo", "sign", "flower", "tool", "toy"),
@@ -79,11 +79,8 @@ class Projection:
     @classmethod
     def fit(cls, features: Floats, patch_width: int) -> "Projection":
         """From a sample of candidates."""
-        mean, axes = features.mean(0), []
-        for view, width in zip(np.hsplit(features - mean, [-2 * patch_width, -patch_width]), WIDTHS, strict=True):
-            variances, vectors = np.linalg.eigh(view.T @ view / len(view))
-            axes.append(vectors[:, -width:] * np.maximum(variances[-width:], 1e-6) ** -0.25)
-        return cls(mean, axes)
+        views = zip(np.hsplit(features, [-2 * patch_width, -patch_width]), WIDTHS, strict=True)
+        return cls(features.mean(0), [whitening_axes(view, width, 0.25) for view, width in views])
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Projection":

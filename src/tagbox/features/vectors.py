@@ -21,3 +21,10 @@ def pack(rows: Floats) -> NDArray[np.int8]:
 def unpack(rows: NDArray[np.int8]) -> Floats:
     """Unit rows in float32."""
     return unit(rows.astype(np.float32))
+
+
+def whitening_axes(rows: Floats, count: int, power: float, floor: float = 1e-6) -> Floats:
+    """The rows' main axes as columns, each divided by its variance to a `power`: 0.5 would whiten fully."""
+    centred = rows - rows.mean(0)
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(rows))
+    return np.ascontiguousarray(directions[:, -count:] / (np.abs(variances[-count:]) + floor) ** power)

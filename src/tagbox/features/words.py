@@ -11,7 +11,7 @@ import numpy as np
 from tagbox.data.arrays import Arrays, Floats, Ints, Mask, Pixels
 from tagbox.data.pyramid import FLAT
 from tagbox.features.hog import CELL, hog_cells, join_cells
-from tagbox.features.vectors import unit
+from tagbox.features.vectors import unit, whitening_axes
 from tagbox.features.vocabulary import Vocabulary
 
 VERSION = 1
@@ -78,9 +78,7 @@ class WordDescriber:
     def learn(cls, descriptors: Floats, seed: int) -> "WordDescriber":
         """Build the vocabulary from a sample of descriptors. A small sample gives fewer than `WORDS`."""
         sample = descriptors if len(descriptors) > 1 else np.eye(2, descriptors.shape[1], dtype=np.float32)
-        mean = sample.mean(axis=0)
-        variances, directions = np.linalg.eigh((sample - mean).T @ (sample - mean) / len(sample))
-        axes = np.ascontiguousarray(directions[:, -AXES:] / (variances[-AXES:] + 1e-4) ** WHITENING)
+        mean, axes = sample.mean(axis=0), whitening_axes(sample, AXES, WHITENING, floor=1e-4)
         size = min(WORDS - 1, 1 + 2 * len(sample) // DESCRIPTORS_A_WORD)
         return cls(mean, axes, Vocabulary.learn(unit((sample - mean) @ axes), size, seed=seed))
 

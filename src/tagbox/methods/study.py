@@ -34,7 +34,7 @@ MATCHED = 32
 """Tagged images that are matched against each other, and similar negatives that each is matched against."""
 MOST_NEGATIVE_BAGS = 200
 BAG_COST = 1000.0
-CLEANINGS, CLEAN = 2, 0.1
+CLEANINGS, CLEAN = 2, 0.15
 """How often a class is learned again while more than this share of its tags looks wrong."""
 EXAMPLES = 8
 
@@ -125,7 +125,8 @@ class Study:
         sides = tagged[used]
         costs = (BAG_COST * weights[used] / np.where(sides, sides.sum(), (~sides).sum()))[:, None] * folds.sees[used]
         features, priors = zip(*map(bag, used.tolist()), strict=True)
-        solution = fit_bags(features, priors, sides, costs.astype(np.float32), max(self.rounds, 1))
+        # With no rounds the boxes owe nothing to this model, but the class must still be checked.
+        solution = fit_bags(features, priors, sides, costs.astype(np.float32), self.rounds or ROUNDS)
         held_out = np.full(len(tagged), np.nan)
         for index in np.flatnonzero(folds.held_out).tolist():
             rows, prior = bag(index)
