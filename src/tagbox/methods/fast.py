@@ -106,7 +106,7 @@ def _drawing_style(examples: Sequence[tuple[Floats, Floats]]) -> Arrays:
 def _finding(model: Arrays, logits: Floats, image: Described, presence: float) -> Finding:
     xyxy, masses = (array[:MOST_BOXES] for array in regions(logits, float(model["level"])))
     inside, ring = inside_and_ring(xyxy, np.dstack([logits, expit(logits)]))
-    traits = {"bias": 1, "log area": np.log(area(xyxy)), "logit inside": inside[:, 0], "evidence around": ring[:, 1]}
-    scores = np.minimum.accumulate(expit(sum(weight * traits[name] for name, weight in CERTAINTY.items())))
+    traits = np.column_stack([np.ones(len(xyxy)), np.log(area(xyxy)), inside[:, 0], ring[:, 1]])
+    scores = np.minimum.accumulate(expit(traits @ list(CERTAINTY.values())))
     pixels = with_margins(xyxy, model["margins"]) * np.tile(image.size_wh, 2)
     return Finding(pixels, scores, masses >= LEAST_MASS, presence, Evidence({"patches": as_picture(logits)}))
