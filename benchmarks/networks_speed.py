@@ -4,6 +4,7 @@ python benchmarks/networks_speed.py
 """
 
 import timeit
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -39,7 +40,7 @@ def main():
     print_header("Network", "float32, ms", "int8, ms", "% of int8 throughput", "% with attention at float32's")
     for name, size_wh, tokens, width in (("dinov2", (336, 336), 581, 384), ("owlvit", (768, 576), 433, 768)):
         rgb = resize(data.chelsea(), size_wh)
-        slow, fast = (seconds(lambda b=OnnxBackend(int8), n=name, x=rgb: getattr(b, n)(x)) for int8 in (False, True))
+        slow, fast = (seconds(partial(getattr(OnnxBackend(int8), name), rgb)) for int8 in (False, True))
         dense, attention = LAYERS * 24 * tokens * width**2, LAYERS * 4 * tokens**2 * width
         shares = (dense + attention) / quick / fast, (dense / quick + attention / exact) / fast
         print_row(name, [1000 * slow, 1000 * fast, *(100 * share for share in shares)], 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagbox.evidence.contrast import USUAL_BACKDROP, contrast
+from tagbox.evidence.contrast import USUAL_BACKDROP, bag_contrast, contrast
 from tagbox.evidence.regions import fit_of_boxes, regions, smoothed
 from tagbox.features.vectors import unit
 from tagbox.learning.logistic import apply
@@ -30,6 +30,14 @@ def test_context_in_every_tagged_image_loses_to_the_object_if_it_is_backdrop():
     own, *others = (image(rng, OBJECT, SKY, GRASS, GRASS) for _ in range(4))
     values = contrast(own, np.repeat([0.1, 0.9, 0.5, 0.5], 4), others, [])
     assert values[:4].min() > 0.8 > 0.2 > values[4:8].max()
+
+
+def test_bag_contrast_uses_only_the_images_that_it_may():
+    rng, tagged = np.random.default_rng(0), np.array([True, True, False])
+    others = [image(rng, OBJECT, SKY), image(rng, GRASS, SKY), image(rng, SKY)]
+    usable = np.array([[True, False, False], [False, True, False], [True, True, True]])
+    first, second, none = bag_contrast(image(rng, OBJECT, SKY, GRASS), others, tagged, usable).T
+    assert (first.argmax() // 4, second.argmax() // 4, none.any()) == (0, 2, False)
 
 
 def test_regions_are_boxed_heaviest_first_on_a_grid_that_is_not_square():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagbox.data.arrays import Floats
+from tagbox.data.arrays import Floats, Mask
 
 BACKDROP_WEIGHT = 0.5
 """Context that always comes with the object, such as water, is told from it by reaching the image's border."""
@@ -29,6 +29,16 @@ def contrast(patches: Floats, backdrop: Floats, tagged: Sequence[Floats], untagg
         scores = scores - _mean_of_best(best_matches(patches, untagged), 1 / 6)
     floor = min(np.median(scores), 0) if tagged and untagged else np.quantile(scores, 0.25)
     return np.asarray((scores - floor) / max(scores.max() - floor, 1e-6))
+
+
+def bag_contrast(rows: Floats, others: Sequence[Floats], tagged: Mask, usable: Mask) -> Floats:
+    """The same test for any kind of candidate, in deviations, on each choice of `others` (columns of `usable`)."""
+    matches, columns = best_matches(rows, others), []
+    for seen in usable.T:
+        sides = matches[seen & tagged], matches[seen & ~tagged]
+        both = all(map(len, sides))
+        columns.append(_mean_of_best(sides[0], 1 / 2) - _mean_of_best(sides[1], 1 / 6) if both else 0 * matches[0])
+    return np.transpose(columns) / (np.std(columns, axis=1) + 1e-6)
 
 
 def _mean_of_best(matches: Floats, share: float) -> Floats:

@@ -23,14 +23,20 @@ def bag_score(scores: Floats, priors: Floats) -> Floats:
 
 
 def fit_bags(
-    features: Sequence[Floats], priors: Sequence[Floats], tagged: Mask, costs: Floats, rounds: int
+    features: Sequence[Floats],
+    priors: Sequence[Floats],
+    tagged: Mask,
+    costs: Floats,
+    rounds: int,
+    hints: Floats | float = 0,
 ) -> Solution[Floats, Floats]:
     """Minimise `|w|^2 / 2 + sum_i costs[i] * log_loss(bag_score_i)` by CCCP, for each column of `costs`.
 
-    The latent value is how each tagged image shares its tag among its candidates. It starts at the priors.
+    The latent value is how each tagged image shares its tag among its candidates. It starts at the priors
+    plus `hints`, which has a row for each candidate and a column for each model.
     """
     bags = _Bags(features, priors, tagged, costs)
-    first = bags.infer(bags.weights)
+    first = bags.pool(apply(bags.weights, bags.features) + hints)[1]
     return alternate(first, solve=bags.solve, infer=bags.infer, objective=bags.objective, rounds=rounds)
 
 
@@ -43,10 +49,10 @@ class _Bags:
         self.weights: Floats = np.zeros((self.features.shape[1] + 1, costs.shape[1]), np.float32)
 
     def infer(self, weights: Floats) -> Floats:
-        return self._pool(apply(weights, self.features))[1]
+        return self.pool(apply(weights, self.features))[1]
 
     def objective(self, weights: Floats, _: Floats) -> float:
-        totals = self._pool(apply(weights, self.features))[0]
+        totals = self.pool(apply(weights, self.features))[0]
         return penalty(weights) + log_loss(totals, self.tagged.astype(np.float32), self.costs)[0]
 
     def solve(self, fixed: Floats) -> Floats:
@@ -55,7 +61,7 @@ class _Bags:
         is_fixed = self._spread(self.tagged)
 
         def loss(scores: Floats) -> tuple[float, Floats]:
-            totals, shares = self._pool(scores)
+            totals, shares = self.pool(scores)
             totals = np.where(self.tagged, np.add.reduceat(fixed * scores, self.starts) + offsets, totals)
             value, slopes = log_loss(totals, self.tagged.astype(np.float32), self.costs)
             return value, np.where(is_fixed, fixed, shares) * self._spread(slopes)
@@ -63,7 +69,7 @@ class _Bags:
         self.weights = minimise(self.features, loss, self.weights, STEPS)
         return self.weights
 
-    def _pool(self, scores: Floats) -> tuple[Floats, Floats]:
+    def pool(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each bag's log-sum-exp, and each candidate's share of it."""
         scores = scores + self.priors
         peaks = np.maximum.reduceat(scores, self.starts)

@@ -11,7 +11,7 @@ from tagbox.data.arrays import Floats, Ints, Mask
 from tagbox.data.findings import Exhibit
 from tagbox.data.grids import coverage
 from tagbox.data.lookalikes import lookalike_groups
-from tagbox.evidence.contrast import contrast
+from tagbox.evidence.contrast import bag_contrast, contrast
 from tagbox.features.patches import image_embedding, patch_grid
 from tagbox.features.prototypes import Summary, summarise
 from tagbox.features.store import Described
@@ -33,6 +33,7 @@ ROUNDS = 5
 MATCHED = 32
 """Tagged images that are matched against each other, and similar negatives that each is matched against."""
 MOST_NEGATIVE_BAGS = 200
+HINTING, HINT_WEIGHT = 24, 4.0
 BAG_COST = 1000.0
 CLEANINGS, CLEAN = 2, 0.15
 """How often a class is learned again while more than this share of its tags looks wrong."""
@@ -126,7 +127,8 @@ class Study:
         costs = (BAG_COST * weights[used] / np.where(sides, sides.sum(), (~sides).sum()))[:, None] * folds.sees[used]
         features, priors = zip(*map(bag, used.tolist()), strict=True)
         # With no rounds the boxes owe nothing to this model, but the class must still be checked.
-        solution = fit_bags(features, priors, sides, costs.astype(np.float32), self.rounds or ROUNDS)
+        hints = self._hints(used, features, sides, folds)
+        solution = fit_bags(features, priors, sides, costs.astype(np.float32), self.rounds or ROUNDS, hints)
         held_out = np.full(len(tagged), np.nan)
         for index in np.flatnonzero(folds.held_out).tolist():
             rows, prior = bag(index)
@@ -134,6 +136,18 @@ class Study:
         trusted = trust(held_out, tagged)
         trusted[list(self.drawn(label))] = 1
         return Presence(solution.model, solution.objectives if self.rounds else [], held_out, trusted)
+
+    def _hints(self, used: Ints, features: Sequence[Floats], tagged: Mask, folds: Folds) -> Floats:
+        """Where each fold's learner looks first: at candidates that its other tagged images share and the rest lack."""
+        sample = np.r_[np.flatnonzero(tagged)[:HINTING], np.flatnonzero(~tagged)[:HINTING]]
+        others, sees, groups = [features[row] for row in sample], folds.sees[used[sample]], self.groups[used]
+        hints = [
+            bag_contrast(rows, others, tagged[sample], sees & (groups[sample] != group)[:, None])
+            if is_tagged
+            else np.zeros((len(rows), FOLDS))
+            for rows, group, is_tagged in zip(features, groups, tagged, strict=True)
+        ]
+        return np.asarray(HINT_WEIGHT * np.vstack(hints), np.float32)
 
     def _varied(self, images: Sequence[int]) -> list[int]:
         """The images in a seeded order, with near duplicates of earlier ones last."""
