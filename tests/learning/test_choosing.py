@@ -5,7 +5,7 @@ import pytest
 
 from tagbox.data.geometry import area, intersection, iou
 from tagbox.learning import choosing
-from tagbox.learning.choosing import Habits, Scene, averaged, claims, distinct, objects
+from tagbox.learning.choosing import Habits, Scene, averaged, claims, distinct, inherited, objects
 from tagbox.learning.ranking import refit_weights
 from tagbox.learning.tightness import fit_margins, with_margins
 
@@ -25,6 +25,12 @@ def test_distinct_boxes_agree_with_a_loop(seed):
         if scores[row] >= scores.max() - choosing.REACH and not (nested | (iou(box, better) > choosing.MAX_IOU)).any():
             expected.append(row)
     assert distinct(xyxy, scores).tolist() == expected
+
+
+def test_a_whole_inherits_from_its_part_but_not_the_reverse():
+    xyxy = np.array([[0, 0, 0.4, 0.2], [0, 0, 0.1, 0.2], [0.3, 0, 0.4, 0.1], [0.6, 0.6, 1, 1]])
+    expected = [5 - choosing.DILUTION * np.log(4), 5, -2, 0]
+    np.testing.assert_allclose(inherited(xyxy, np.array([1.0, 5, -2, 0])), expected, atol=1e-5)
 
 
 def test_a_twin_of_the_best_box_is_an_object_and_a_stranger_is_not():

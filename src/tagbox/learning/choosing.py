@@ -11,6 +11,7 @@ from tagbox.data.geometry import area, intersection
 
 MAX_IOU, MAX_INSIDE = 0.3, 0.8
 """A box that overlaps a better one by more, or lies in or around it, is the same object."""
+DILUTION = 0.5
 MOST_OBJECTS = 60
 REACH = 10.0
 """How far below the best score candidates are still considered."""
@@ -53,6 +54,17 @@ def overlaps(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """For each pair of boxes, the intersection over their union and over the smaller one."""
     shared, first, second = intersection(a, b), area(a)[:, None] + 1e-12, area(b) + 1e-12
     return shared / (first + second - shared), shared / np.minimum(first, second)
+
+
+def inherited(xyxy: Floats, scores: Floats) -> Floats:
+    """Each box's score, or if better that of a box inside it, less `DILUTION` times the log of their areas' ratio.
+
+    A model of tags favours an object's most telling part. That part speaks for the whole object too.
+    """
+    areas = area(xyxy) + 1e-9
+    holds = intersection(xyxy, xyxy) > MAX_INSIDE * areas
+    diluted = scores - DILUTION * np.maximum(np.log(areas)[:, None] - np.log(areas), 0)
+    return np.asarray(np.maximum(np.where(holds, diluted, -np.inf).max(1), scores))
 
 
 def distinct(xyxy: Floats, scores: Floats) -> Ints:

@@ -9,6 +9,7 @@ from tagbox.data.arrays import Floats
 from tagbox.data.geometry import area
 from tagbox.evidence.regions import fit_of_boxes
 from tagbox.features.candidates import SHIFT_WEIGHT, Candidates
+from tagbox.learning.choosing import inherited
 
 TAG_WEIGHTS = {
     "latent": 0.5,
@@ -33,7 +34,8 @@ def usual_weights(*, latent: bool) -> Floats:
 
 def tag_cues(found: Candidates, latent: Floats, logits: Floats) -> Floats:
     """A column for each of `TAG_WEIGHTS`, from the latent model's scores and the map of patch logits."""
-    columns = {"latent": latent, "log area": np.log(area(found.xyxy) + 1e-6), **fit_of_boxes(found.xyxy, logits)}
+    columns = {"latent": inherited(found.xyxy, latent), "log area": np.log(area(found.xyxy) + 1e-6)}
+    columns |= fit_of_boxes(found.xyxy, logits)
     return np.column_stack([columns[name] for name in TAG_WEIGHTS]).astype(np.float32)
 
 
