@@ -7,6 +7,7 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tagbox import progress
 from tagbox.data.arrays import Arrays, Floats, Ints, Mask
@@ -84,7 +85,8 @@ class ZoomingRecipe(ABC):
 
     def _fit_all(self, task: Task, lens: Lens) -> Learned:
         sample = _sample(task, lens)
-        learned = self.learn(Study(_part(task, sample, list(range(len(task.classes)))), lens))
+        with threadpool_limits(1, user_api="blas"):  # The products are small, and a busy machine stalls their threads.
+            learned = self.learn(Study(_part(task, sample, list(range(len(task.classes)))), lens))
         classes = [_placed(item, sample, len(task.images)) for item in learned.classes]
         findings = [dict(item.findings) for item in classes]
         if rest := np.setdiff1d(np.arange(len(task.images)), sample).tolist():
