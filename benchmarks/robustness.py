@@ -1,6 +1,6 @@
 """Mean F1 under what users bring: few images, wrong tags, useless names, poor negatives, and their own boxes.
 
-python benchmarks/robustness.py SETS --trials names few wrong negatives known predict
+python benchmarks/robustness.py SETS --trials names wrong
 """
 
 from dataclasses import dataclass, replace
@@ -15,8 +15,6 @@ from tagbox.data.images import read_image
 from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
 from tagbox.formats.split import validation_mask
 
-WRONG_NAMES = ("bicycle", "dog", "bottle", "person", "car", "chair", "flower")
-"""Real things that the peer knows well, and that many of the images show."""
 KNOWN_IMAGES, COPIES = 5, 2
 
 
@@ -26,10 +24,9 @@ def f1(bench, annotations):
 
 def names(bench, fit, _):
     classes = bench.dataset.classes
-    wrong = [name for name in WRONG_NAMES if name not in classes] + list(classes[1:] + classes[:1])
     renamed = {
         "Classes named `class_1`, ...": [f"class_{label + 1}" for label in range(len(classes))],
-        "Misleading names": wrong[-len(classes) :] if len(classes) > 1 else wrong[:1],
+        "Misleading names": classes[1:] + classes[:1] if len(classes) > 1 else ["bicycle"],
     }
     return {row: f1(bench, fit(replace(bench.dataset, classes=tuple(new)))) for row, new in renamed.items()}
 
