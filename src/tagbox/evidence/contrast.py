@@ -38,7 +38,7 @@ def bag_contrast(rows: Floats, others: Sequence[Floats], tagged: Mask, usable: M
         sides = matches[seen & tagged], matches[seen & ~tagged]
         both = all(map(len, sides))
         columns.append(_mean_of_best(sides[0], 1 / 2) - _mean_of_best(sides[1], 1 / 6) if both else 0 * matches[0])
-    return np.transpose(columns) / (np.std(columns, axis=1) + 1e-6)
+    return np.asarray(np.transpose(columns) / (np.std(columns, axis=1) + 1e-6))
 
 
 def _mean_of_best(matches: Floats, share: float) -> Floats:
