@@ -120,14 +120,17 @@ class Runner:
 
     def _doubts(self, model: Model, gallery: Gallery, tags: Mask, pairs: Sequence[tuple[int, int]]) -> list[Doubt]:
         """The doubted pairs of distinct image and class, each with the box that the model likes best."""
-        places = sorted({place for place, _ in pairs})
-        found = dict(zip(places, self._detect(model, [gallery.distinct[place] for place in places]), strict=True))
+        found: dict[tuple[int, int], dict[int, Finding]] = {}
+        for label in {label for _, label in pairs}:
+            alone = replace(model, arrays=[each if index == label else None for index, each in enumerate(model.arrays)])
+            own = [pair for pair in pairs if pair[1] == label]
+            found.update(zip(own, self._detect(alone, [gallery.distinct[place] for place, _ in own]), strict=True))
         return [
             Doubt(
                 gallery.first_file(place),
                 label,
                 bool(tags[place, label]),
-                image_findings(gallery.distinct[place], {label: found[place][label]}).candidates[:1],
+                image_findings(gallery.distinct[place], found[place, label]).candidates[:1],
             )
             for place, label in pairs
         ]
