@@ -61,7 +61,7 @@ def _learn(study: Study, bags: Sequence[tuple[Floats, Floats]], mean: Floats, ax
     latent = np.r_[axes @ weights[:-1], weights[-1] - mean @ axes @ weights[:-1]]
     model = {
         "presence": latent,
-        "evidence": study.evidence(label, presence.trust > 0.5) + LATENT_WEIGHT * bool(study.rounds) * latent,
+        "evidence": study.evidence(label, presence.trusted) + LATENT_WEIGHT * bool(study.rounds) * latent,
     }
     maps = {index: _map(model, patch_grid(study.lens.patches(images[index]))) for index in study.tagged(label)}
     model |= _drawing_style([(maps[index], xyxy) for index, xyxy in study.drawn(label).items()])

@@ -48,6 +48,11 @@ class Presence(NamedTuple):
     held_out: Floats
     trust: Floats
 
+    @property
+    def trusted(self) -> Mask:
+        """The images whose tag is more likely right than wrong."""
+        return self.trust > 0.5
+
 
 class Study:
     """A task whose images are few enough to hold a summary of each in memory."""
@@ -126,8 +131,8 @@ class Study:
         sides = tagged[used]
         costs = (BAG_COST * weights[used] / np.where(sides, sides.sum(), (~sides).sum()))[:, None] * folds.sees[used]
         features, priors = zip(*map(bag, used.tolist()), strict=True)
-        # With no rounds the boxes owe nothing to this model, but the class must still be checked.
         hints = self._hints(used, features, sides, folds)
+        # With no rounds the boxes owe nothing to this model, but the class must still be checked.
         solution = fit_bags(features, priors, sides, costs.astype(np.float32), self.rounds or ROUNDS, hints)
         held_out = np.full(len(tagged), np.nan)
         for index in np.flatnonzero(folds.held_out).tolist():

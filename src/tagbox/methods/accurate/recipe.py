@@ -73,7 +73,7 @@ def _projection(study: Study, reader: Reader) -> Projection:
 
 def _start(study: Study, found: Sequence[Candidates], label: int) -> Start:
     presence = study.presence(label, lambda index: found[index].bag)
-    start = Start(study.evidence(label, presence.trust > 0.5), presence, {}, {}, {})
+    start = Start(study.evidence(label, presence.trusted), presence, {}, {}, {})
 
     def latent(index: int) -> Floats:
         return apply(study.folds[label].model(presence.weights, index), found[index].features)
@@ -82,7 +82,7 @@ def _start(study: Study, found: Sequence[Candidates], label: int) -> Start:
         logits = apply(start.evidence, patch_grid(study.lens.patches(study.task.images[index], "patches")))
         start.cues[index] = tag_cues(found[index], latent(index), logits)
         start.pictures[index] = as_picture(logits)
-    untagged = np.flatnonzero(~study.task.tags[:, label] & (presence.trust > 0.5))
+    untagged = np.flatnonzero(~study.task.tags[:, label] & presence.trusted)
     for index in untagged[np.argsort(-presence.held_out[untagged], kind="stable")][:MOST_NEGATIVE_BAGS].tolist():
         start.hard[index] = np.argsort(-latent(index) - found[index].objectness / 2, kind="stable")[:HARD_BOXES]
     return start
