@@ -14,8 +14,8 @@ from peer import HINTS, peer_boxes
 from sets import parser, print_header, print_row, read_sets
 
 from tagbox import Annotator
-from tagbox.data.alignment import align
 from tagbox.evaluation.matching import coco_hits
+from tagbox.formats.alignment import align
 from tagbox.formats.coco import write_coco
 
 COLUMNS = ("CorLoc", "Precision", "Recall", "F1", "AP50", "Overlap")

@@ -13,19 +13,20 @@ from pathlib import Path
 
 import numpy as np
 
-from tagbox.data.boxes import BoxedImage, Boxes, BoxSet
+from tagbox.classic.image_features import ImageFeatures, word_describer
+from tagbox.classic.initial import TaggedImage
+from tagbox.classic.method import ROUNDS, Classic
+from tagbox.classic.model import fit_class
+from tagbox.compute.threads import batched_map
+from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.dataset import Dataset
 from tagbox.evaluation import evaluate
 from tagbox.features.proposals import ProposalDescriber, generic_boxes
 from tagbox.features.store import FeatureStore
 from tagbox.formats import read_boxes
-from tagbox.methods.classic.initial import Tagged
-from tagbox.methods.classic.model import fit_class
-from tagbox.methods.classic.recipe import ROUNDS, Classic
-from tagbox.methods.classic.views import View, spread, word_describer
-from tagbox.methods.gallery import Gallery
-from tagbox.methods.recipe import Task
+from tagbox.method import Task
 from tagbox.report.curves import plot_runs
+from tagbox.runner.images import DistinctImages
 
 HYPOTHESES = (1, 2, 3)
 
@@ -33,7 +34,7 @@ HYPOTHESES = (1, 2, 3)
 def baselines(task, store):
     """By name, the boxes of each pair of image and tag, best first."""
     describer, pairs = ProposalDescriber(), list(map(tuple, np.argwhere(task.tags)))
-    ranked = spread(lambda image: generic_boxes(store.load(image, describer), max(HYPOTHESES)), task.images)
+    ranked = batched_map(lambda image: generic_boxes(store.load(image, describer), max(HYPOTHESES)), task.images)
     runs = {"Whole image": {pair: np.array([[0, 0, *task.images[pair[0]].size_wh]]) for pair in pairs}}
     return runs | {f"Objectness, top {n}": {pair: ranked[pair[0]][:n] for pair in pairs} for n in HYPOTHESES}
 
@@ -41,30 +42,29 @@ def baselines(task, store):
 def classic(task, store):
     """Likewise, before and after latent learning."""
     describer, runs = word_describer(task, store), {"Initial model": {}, "CCCP": {}}
-    views = np.array([View(image, describer, store) for image in task.images])
-    spread(lambda view: view.pyramid, views)
+    images = np.array(batched_map(lambda image: ImageFeatures.read(describer, store, image), task.images))
     for label, tagged in enumerate(task.tags.T):
-        model, _ = fit_class(list(map(Tagged, views[tagged])), list(views[~tagged]), ROUNDS, task.seed)
+        model, _ = fit_class(list(map(TaggedImage, images[tagged])), list(images[~tagged]), ROUNDS, task.seed)
         for boxes, stage in zip(runs.values(), (replace(model, refined=False), model), strict=True):
-            for index, finding in zip(np.flatnonzero(tagged), spread(stage.find, views[tagged]), strict=True):
+            for index, finding in zip(np.flatnonzero(tagged), batched_map(stage.find, images[tagged]), strict=True):
                 boxes[index, label] = finding.xyxy
     return runs
 
 
-def box_set(boxes, gallery, classes):
-    parts = [[] for _ in gallery.distinct]
+def box_set(boxes, images, classes):
+    parts = [[] for _ in images.distinct]
     for (index, label), xyxy in boxes.items():
         parts[index].append(Boxes(xyxy, np.full(len(xyxy), label), 1 / (1 + np.arange(len(xyxy)))))
-    files = zip(gallery.files, gallery.places, strict=True)
+    files = zip(images.files, images.places, strict=True)
     return BoxSet(classes, tuple(BoxedImage(f.source.name, f.size_wh, Boxes.join(parts[place])) for f, place in files))
 
 
 def measure(folder, output):
     dataset, store = Dataset.from_folder(folder / "images", tags=folder / "tags.csv"), FeatureStore()
-    gallery = Gallery.of(store.describe(dataset.images, Classic.describers))
-    task = Task(gallery.distinct, dataset.classes, gallery.merge_tags(dataset.tags)[0])
+    images = DistinctImages.of(store.describe(dataset.images, Classic().describers()))
+    task = Task(images.distinct, dataset.classes, images.merge_tags(dataset.tags)[0])
     runs, truth = baselines(task, store) | classic(task, store), read_boxes(folder / "truth.json")
-    scores = {name: evaluate(box_set(boxes, gallery, task.classes), truth) for name, boxes in runs.items()}
+    scores = {name: evaluate(box_set(boxes, images, task.classes), truth) for name, boxes in runs.items()}
     plot_runs(scores, output / f"classic-{folder.name}.png", f"Overlap-recall on {folder.name}")
     before, after = scores["Initial model"].classes, scores["CCCP"].classes
     better = sum(after[name].figures.overlap > before[name].figures.overlap for name in after)

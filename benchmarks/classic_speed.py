@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 from sets import print_header, print_row, timed
 
+from tagbox.compute.threads import parallel_map
 from tagbox.data.dataset import Dataset
-from tagbox.features.workers import parallel_map
 
 POSITIVES = 70
 SIZE_WH = (1024, 768)

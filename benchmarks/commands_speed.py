@@ -21,11 +21,12 @@ import skimage.data
 from PIL import Image
 
 import tagbox
-from tagbox.data.findings import ClassFindings, Evidence, Findings, ImageFindings
 from tagbox.data.images import ImageSource
 from tagbox.formats import FORMATS
 from tagbox.formats.coco import write_coco
+from tagbox.method import Evidence
 from tagbox.report.review import write_report
+from tagbox.runner.findings import ClassFindings, Findings, ImageFindings
 
 CLASSES, CANDIDATES, KEPT = 10, 20, 2
 SIZE_WH = (640, 480)

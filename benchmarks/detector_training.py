@@ -14,15 +14,15 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tagbox import Annotator, BoxedImage, Boxes, BoxSet, Dataset, evaluate, read_boxes
-from tagbox.data.alignment import align
-from tagbox.data.geometry import iou, suppress
-from tagbox.data.grids import coverage
+from tagbox.core.geometry import iou, suppress
+from tagbox.core.grids import coverage
+from tagbox.core.vectors import pack, unpack
 from tagbox.data.images import read_image
 from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
 from tagbox.features.patches import PatchDescriber, patch_grid
 from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import FeatureStore
-from tagbox.features.vectors import pack, unpack
+from tagbox.formats.alignment import align
 from tagbox.formats.split import validation_mask
 
 BACKGROUND, IGNORED = -1, -2

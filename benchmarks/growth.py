@@ -14,11 +14,11 @@ import numpy as np
 from PIL import Image
 from sets import empty_cache, parser, print_header, print_row, read_sets, timed
 
-from tagbox.data.files import cache_folder
+from tagbox.core.files import cache_folder
 from tagbox.data.images import ImageSource
 from tagbox.features.cache import FeatureCache
 from tagbox.features.store import FeatureStore, _key
-from tagbox.methods.accurate import Accurate
+from tagbox.pipeline.method import Accurate
 
 SIZES = ((1000, 10), (3000, 10), (10_000, 10), (10_000, 100))
 COLD = 50
@@ -39,7 +39,7 @@ def write_set(groups, count, work):
         source = group[number // len(groups) % len(group)]
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(source.content.read_bytes() + b"%d" % number)
-        for describer in Accurate().describers if number >= COLD else ():
+        for describer in Accurate().describers() if number >= COLD else ():
             entry = linked.path(_key(ImageSource(path.name, path).digest(), describer))
             entry.parent.mkdir(parents=True, exist_ok=True)
             entry.hardlink_to(usual.path(_key(source.digest(), describer)))
@@ -70,7 +70,7 @@ def main():
     options = arguments.parse_args()
     sets = read_sets(options.sets)
     for bench in sets:
-        FeatureStore().describe(bench.dataset.images, Accurate().describers)
+        FeatureStore().describe(bench.dataset.images, Accurate().describers())
     print_header("Run", "Wall, s", "CPU, s", "Peak, GB")
     for images, count in SIZES:
         with TemporaryDirectory(dir=cache_folder()) as folder:

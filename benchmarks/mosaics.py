@@ -6,16 +6,17 @@ python benchmarks/mosaics.py SETS/logos SETS/cards SETS/raccoon
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
 from sets import Bench, parser, print_header, print_row, read_sets
 
 from tagbox import Annotator, BoxedImage, BoxSet, Dataset
+from tagbox.pipeline.settings import Settings, ZoomSettings
 
 SIDE, CELL_WH = 4, np.array([1000, 750])
 CLASSES, EACH = 2, 12
+NO_ZOOM = Settings(zoom=ZoomSettings(small=0, weak_auc=0))
 
 
 def mosaic(paths):
@@ -60,17 +61,17 @@ def main():
     arguments.add_argument("--method", default="accurate")
     options = arguments.parse_args()
 
-    def f1(bench):
-        return 100 * bench.score(Annotator(options.method).fit(bench.dataset).annotations_.box_set()).f1
+    def f1(bench, settings=None):
+        return (
+            100 * bench.score(Annotator(options.method, settings=settings).fit(bench.dataset).annotations_.box_set()).f1
+        )
 
     print_header("F1", "The images themselves", "Mosaics, zooming off", "Mosaics")
     for bench in read_sets(options.sets):
         with TemporaryDirectory() as folder:
             part, fillers = sources(bench)
             large = enlarged(part, fillers, Path(folder))
-            with patch("tagbox.methods.zooming._needs_zoom", return_value=False):
-                unzoomed = f1(large)
-            print_row(bench.name, [f1(part), unzoomed, f1(large)])
+            print_row(bench.name, [f1(part), f1(large, NO_ZOOM), f1(large)])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from tagbox.learning.partition import ContextPartitioner
+from tagbox.partition import ContextPartitioner
 
 CASES = [
     *((300, 300, kernel, "auto", 3) for kernel in ("diffusion", "linear", "rbf")),

@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.metrics import adjusted_rand_score
 
 from tagbox import ContextPartitioner, InputError
-from tagbox.learning.partition.problem import margins
+from tagbox.partition.problem import margins
 
 RATIOS = (1, 10)
 BASELINES = 2

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from tagbox import BoxedImage, Boxes, BoxSet, Dataset
-from tagbox.data.geometry import clip, suppress
+from tagbox.core.geometry import clip, suppress
 from tagbox.formats.coco import write_coco
 from tagbox.networks.specs import OWLVIT
 

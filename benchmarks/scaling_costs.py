@@ -17,13 +17,14 @@ from pathlib import Path
 from typing import Any
 
 import tagbox
-from tagbox.data.files import cache_folder
-from tagbox.data.findings import Findings
+from tagbox.compute.threads import core_count
+from tagbox.core.files import cache_folder
 from tagbox.data.images import ImageSource
-from tagbox.features.workers import core_count
-from tagbox.methods.model_file import Model
-from tagbox.methods.runner import Runner, running
 from tagbox.report import review
+from tagbox.runner.findings import Findings
+from tagbox.runner.model import Model
+from tagbox.runner.predicting import predict_images
+from tagbox.runner.runner import Runner, open_runner
 
 COPIES = 20
 
@@ -40,7 +41,7 @@ def save(findings: Findings, output: Path) -> None:
 def peak_memory(runner: Runner, model: Model, sources: Sequence[ImageSource], output: Path) -> float:
     """The bytes that the findings hold and that writing them takes, the latter over many copies to hide fixed costs."""
     tracemalloc.start()
-    findings = runner.predict(model, runner.describe(sources))
+    findings = predict_images(runner, model, runner.describe(sources))
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     copies = [
@@ -58,8 +59,8 @@ def peak_memory(runner: Runner, model: Model, sources: Sequence[ImageSource], ou
 def stages(runner: Runner, model: Model, sources: Sequence[ImageSource], output: Path) -> dict[str, float]:
     """The totals for all of `sources`."""
     stored = sum(status.st_size for _, status in runner.store.cache.files())
-    gallery, describing = timed(runner.describe, sources)
-    findings, finding = timed(runner.predict, model, gallery)
+    images, describing = timed(runner.describe, sources)
+    findings, finding = timed(predict_images, runner, model, images)
     _, writing = timed(save, findings, output)
     return {
         "describe ms": 1e3 * describing,
@@ -92,8 +93,8 @@ def main() -> None:
             Path(folder, "models").symlink_to(shared / "models")
             os.environ["TAGBOX_CACHE"] = folder
             start = time.perf_counter()
-            with running(options.method, options.device, ray) as runner:
-                runner.predict(model, runner.describe(first or sources[:1]))
+            with open_runner(options.method, options.device, ray) as runner:
+                predict_images(runner, model, runner.describe(first or sources[:1]))
                 ready = time.perf_counter() - start
                 costs = stages(runner, model, sources, Path(folder, "out"))
         figures = ", ".join(f"{name} {total / len(sources):.1f}" for name, total in costs.items())

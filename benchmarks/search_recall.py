@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tagbox.data.boxes import BoxedImage, Boxes, BoxSet
+from tagbox.annotator import Annotator
+from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.dataset import Dataset
 from tagbox.features.proposals import ProposalDescriber, generic_boxes
 from tagbox.features.store import FeatureStore
 from tagbox.formats import read_boxes
-from tagbox.methods.annotator import Annotator
-from tagbox.retrieval.collection import Collection
-from tagbox.retrieval.inverted import InvertedFile
+from tagbox.search.collection import Collection
+from tagbox.search.inverted import InvertedFile
 
 KS = (1, 3, 5, 7, 9)
 FOLDS = 3

@@ -13,8 +13,8 @@ import numpy as np
 
 from tagbox import SearchIndex
 from tagbox.data.sources import image_sources
-from tagbox.retrieval.collection import Collection
-from tagbox.retrieval.inverted import InvertedFile
+from tagbox.search.collection import Collection
+from tagbox.search.inverted import InvertedFile
 
 QUERIES = 40
 

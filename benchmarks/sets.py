@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagbox import BoxSet, Dataset, evaluate, read_boxes
-from tagbox.data.files import cache_folder
+from tagbox.core.files import cache_folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,14 @@ def parser(description):
 def read_sets(folders):
     tables = [table for folder in folders for table in (*folder.glob("tags.csv"), *sorted(folder.glob("*/tags.csv")))]
     return [Bench.read(table.parent) for table in tables] or sys.exit("No tags.csv in or under those folders.")
+
+
+def changed(settings, changes):
+    """Settings with other values, given by dotted names such as "selection.keep"."""
+    for path, value in changes.items():
+        name, _, rest = path.partition(".")
+        settings = replace(settings, **{name: changed(getattr(settings, name), {rest: value}) if rest else value})
+    return settings
 
 
 def print_header(*names):

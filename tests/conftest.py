@@ -2,7 +2,7 @@
 
 import pytest
 
-from tagbox.data.files import cache_folder
+from tagbox.core.files import cache_folder
 
 BUILT_MODELS = cache_folder() / "models"
 

@@ -4,31 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tagbox.data.boxes import BoxedImage as BoxedImage
-    from tagbox.data.boxes import Boxes as Boxes
-    from tagbox.data.boxes import BoxSet as BoxSet
+    from tagbox.annotator import Annotator as Annotator
+    from tagbox.core.boxes import BoxedImage as BoxedImage
+    from tagbox.core.boxes import Boxes as Boxes
+    from tagbox.core.boxes import BoxSet as BoxSet
     from tagbox.data.dataset import Dataset as Dataset
     from tagbox.errors import InputError as InputError
     from tagbox.errors import TagboxError as TagboxError
     from tagbox.evaluation import Evaluation as Evaluation
     from tagbox.evaluation import evaluate as evaluate
     from tagbox.formats import read_boxes as read_boxes
-    from tagbox.learning.partition import ContextPartitioner as ContextPartitioner
-    from tagbox.methods.annotations import Annotations as Annotations
-    from tagbox.methods.annotator import Annotator as Annotator
-    from tagbox.retrieval.index import SearchIndex as SearchIndex
+    from tagbox.output.annotations import Annotations as Annotations
+    from tagbox.partition import ContextPartitioner as ContextPartitioner
+    from tagbox.search.index import SearchIndex as SearchIndex
 
 _HOMES = {
-    "Annotations": "methods.annotations",
-    "Annotator": "methods.annotator",
-    "BoxSet": "data.boxes",
-    "BoxedImage": "data.boxes",
-    "Boxes": "data.boxes",
-    "ContextPartitioner": "learning.partition",
+    "Annotations": "output.annotations",
+    "Annotator": "annotator",
+    "BoxSet": "core.boxes",
+    "BoxedImage": "core.boxes",
+    "Boxes": "core.boxes",
+    "ContextPartitioner": "partition",
     "Dataset": "data.dataset",
     "Evaluation": "evaluation",
     "InputError": "errors",
-    "SearchIndex": "retrieval.index",
+    "SearchIndex": "search.index",
     "TagboxError": "errors",
     "evaluate": "evaluation",
     "read_boxes": "formats",

@@ -6,7 +6,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from tagbox.cli.evaluate import evaluate
-from tagbox.data.boxes import BoxedImage, Boxes, BoxSet
+from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.images import ImageSource
 from tagbox.errors import InputError
 from tagbox.evaluation import evaluate as score

@@ -11,7 +11,7 @@ import pytest
 from app_fixtures import contents, start
 
 from tagbox.features.cache import FeatureCache
-from tagbox.methods import annotations
+from tagbox.output import annotations
 
 pytestmark = pytest.mark.usefixtures("truth")
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from tagbox.cli.partition import partition
 from tagbox.data.dataset import Dataset
 from tagbox.errors import InputError
-from tagbox.methods import partition as method
+from tagbox.partition import images as method
 
 COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200), "grey": (128, 128, 128)}
 ODD_NAME = "=red <b>é&.png"

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tagbox.core.files import OUTPUT_MARKER
 from tagbox.data.dataset import Dataset, image_sources
-from tagbox.data.files import OUTPUT_MARKER
 from tagbox.data.images import read_image
 from tagbox.errors import InputError
 

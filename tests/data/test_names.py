@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from tagbox.data.alignment import align
-from tagbox.data.boxes import UNIT_SIZE, UNKNOWN_SIZE, BoxedImage, Boxes, BoxSet
+from tagbox.core.boxes import UNIT_SIZE, UNKNOWN_SIZE, BoxedImage, Boxes, BoxSet
 from tagbox.data.names import export_names, match_names, split_suffix
 from tagbox.errors import InputError
+from tagbox.formats.alignment import align
 
 
 @pytest.mark.parametrize("flat", [False, True])

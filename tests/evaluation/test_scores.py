@@ -5,8 +5,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from tagbox.data.boxes import BoxedImage, Boxes, BoxSet
-from tagbox.data.geometry import iou
+from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
+from tagbox.core.geometry import iou
 from tagbox.errors import InputError
 from tagbox.evaluation import Figures, evaluate
 from tagbox.formats.coco import write_coco

@@ -1,14 +1,17 @@
 """Each image is described once, by its content and by whatever changes its features."""
 
+import os
 import shutil
 from dataclasses import dataclass, field
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from tagbox import InputError
 from tagbox.data.images import Skipped
 from tagbox.data.sources import image_sources
+from tagbox.features import store as store_module
 from tagbox.features.cache import FeatureCache
 from tagbox.features.store import FeatureStore
 
@@ -90,3 +93,66 @@ def test_a_file_that_is_replaced_before_its_turn_is_skipped(store, photos):
     describer = Shade(prepared=True)
     describer.prepare = lambda: shutil.copy(photos / "20.png", photos / "10.png")
     assert store.describe(image_sources(photos), [describer])[0] == Skipped("10.png", "it changed during the run")
+
+
+def test_above_the_limit_a_later_step_of_a_run_evicts_only_what_other_runs_left(store, photos, monkeypatch):
+    monkeypatch.setenv("TAGBOX_CACHE_GB", "0")
+    store.cache.write("of an earlier run", {"shade": np.zeros(1)})
+    os.utime(store.cache.path("of an earlier run"), (0, 0))
+    images = store.describe(image_sources(photos), [first := Shade()])
+    later = store_module.time.time() + 3600
+    monkeypatch.setattr(store_module.time, "time", lambda: later)
+    store.describe_more(images, [Shade(key="zoomed")])
+    store.describe(image_sources(photos), [Shade(key="other")])
+    assert [store.load(image, first)["shade"] for image in images] == [10, 20]
+    assert (len(first.seen), len(list(store.cache.files()))) == (2, 6)
+
+
+@dataclass
+class Pixels(Shade):
+    key: str = "pixels"
+
+    def __call__(self, rgb):
+        return super().__call__(rgb) | {"rgb": rgb}
+
+
+@pytest.fixture
+def turned(store, tmp_path):
+    """A smooth image of 320 x 200 that is stored on its side, and its upright pixels."""
+    upright = Image.fromarray(np.random.default_rng(0).integers(0, 256, (5, 8, 3), np.uint8)).resize((320, 200))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    upright.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
+    return store.describe(image_sources(tmp_path / "turned.png"), [Shade()])[0], upright
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_region_is_described_as_a_crop_of_the_upright_original_would_be(store, turned, seed):
+    (image, upright), rng = turned, np.random.default_rng(seed)
+    corner = rng.uniform(-3, 190, 2)
+    region = image.crop(np.r_[corner, corner + 2 ** rng.uniform(2, 8.5, 2)])
+    expected = upright.crop(region.region)
+    arrays = store.load(region, Pixels())
+    assert tuple(arrays["size_wh"]) == expected.size
+    assert max(arrays["rgb"].shape[:2]) == min(max(expected.size), 20)
+    assert np.abs(arrays["rgb"] - np.asarray(expected.resize(arrays["rgb"].shape[1::-1]), int)).mean() < 3
+
+
+def test_a_small_region_has_the_originals_own_pixels(store, turned):
+    image, upright = turned
+    arrays = store.load(image.crop(np.array([300.5, -4, 330, 10.2])), Pixels())
+    np.testing.assert_array_equal(arrays["rgb"], np.asarray(upright)[:11, 300:])
+    with pytest.raises(ValueError, match="holds no pixel"):
+        image.crop(np.array([330, 0, 340, 10]))
+
+
+def test_regions_are_cached_apart_and_share_a_decoding(store, turned, monkeypatch):
+    image, decoded, read_image = turned[0], [], store_module.read_image
+    monkeypatch.setattr(store_module, "read_image", lambda *given: decoded.append(given) or read_image(*given))
+    regions = [image.crop(np.array([x, 20, x + 50, 60])) for x in (0, 100, 200, 200)]
+    store.describe_more(regions, [first := Pixels()])
+    assert (len(first.seen), len(decoded)) == (3, 1)
+    store.describe_more(regions, [second := Pixels()])
+    assert len({store.load(region, second)["rgb"].tobytes() for region in regions}) == 3
+    assert (second.prepared, len(decoded)) == (False, 1)
+    assert store.load(image, second)["rgb"].shape == (12, 20, 3)

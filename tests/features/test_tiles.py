@@ -3,21 +3,19 @@
 import numpy as np
 import pytest
 
-from tagbox.features.prototypes import summarise
-from tagbox.features.tiles import TiledPatches, TiledProposals, tile_counts
-from tagbox.features.vectors import unit, unpack
+from tagbox.features.tiles import TiledPatches, TiledProposals, Tiling
 
 
 @pytest.mark.parametrize(
     ("size_wh", "counts"), [((1024, 768), (1, 1)), ((2048, 1024), (2, 1)), ((3000, 4000), (3, 4)), ((9000, 50), (4, 1))]
 )
 def test_tile_counts(size_wh, counts):
-    assert tile_counts(size_wh) == counts
+    assert Tiling().counts(size_wh) == counts
 
 
 def test_the_tiles_patches_keep_their_places():
     rgb = np.random.default_rng(0).integers(0, 255, (2048, 3072, 3), np.uint8)
-    tiled = TiledPatches(lambda tile: {"patches": tile[::256, ::256], "whole": np.ones(2)})
+    tiled = TiledPatches(lambda tile: {"patches": tile[::256, ::256], "whole": np.ones(2)}, Tiling())
     np.testing.assert_array_equal(tiled(rgb)["patches"], rgb[::256, ::256])
 
 
@@ -31,13 +29,6 @@ def white_box(rgb):
 def test_an_object_is_found_whole_in_the_image_and_in_one_tile_even_on_a_seam(box):
     rgb = np.zeros((2048, 3072, 3), np.uint8)
     rgb[box[1] : box[3], box[0] : box[2]] = 255
-    np.testing.assert_allclose(TiledProposals(white_box)(rgb)["xyxy"] * [3072, 2048, 3072, 2048], [box, box], atol=0.01)
-
-
-def test_a_single_odd_patch_has_a_prototype_and_is_no_backdrop():
-    grid = unit(np.eye(8)[0] + np.random.default_rng(0).normal(0, 0.05, (12, 16, 8))).astype(np.float32)
-    grid[5, 9] = np.eye(8)[1]
-    summary = summarise(grid)
-    likeness = unpack(summary.prototypes)[:, 1]
-    assert likeness.max() > 0.99
-    assert summary.backdrop.argmin() == likeness.argmax()
+    np.testing.assert_allclose(
+        TiledProposals(white_box, Tiling())(rgb)["xyxy"] * [3072, 2048, 3072, 2048], [box, box], atol=0.01
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tagbox.data.boxes import BoxedImage, Boxes, BoxSet
+from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.images import ImageSource
 from tagbox.formats import FORMATS, write_format
 

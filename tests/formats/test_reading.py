@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from tagbox.data.alignment import align
 from tagbox.errors import InputError
 from tagbox.formats import read_boxes
+from tagbox.formats.alignment import align
 
 BOX = [20, 10, 120, 60]
 SIZES = {"cat/my pet.jpg": (200, 100)}

@@ -7,11 +7,11 @@ import pytest
 import yaml
 from PIL import Image
 
-from tagbox.data.alignment import align
-from tagbox.data.boxes import BoxedImage, Boxes, BoxSet
+from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.images import ImageSource
 from tagbox.errors import InputError
 from tagbox.formats import FORMATS, read_boxes, write_format
+from tagbox.formats.alignment import align
 from tagbox.formats.split import validation_mask
 
 FIVE = FORMATS[:5]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from skimage import data
 
+from tagbox.core.vectors import unit
 from tagbox.features.patches import resize
-from tagbox.features.vectors import unit
 from tagbox.networks.runtime import OnnxBackend
 from tagbox.networks.specs import DINOV2, OWLVIT, owlvit_places
 from tagbox.networks.text import embed_texts

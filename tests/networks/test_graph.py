@@ -6,7 +6,7 @@ import pytest
 from scipy.special import erf, softmax
 from skimage import data
 
-from tagbox.data.geometry import iou
+from tagbox.core.geometry import iou
 from tagbox.features.patches import PatchDescriber, patch_grid
 from tagbox.features.proposals import ProposalDescriber, embed_prompts, query_logits
 from tagbox.networks.graph import HEAD_WIDTH, Graph

@@ -8,14 +8,15 @@ import pytest
 from skimage import data
 
 from tagbox import Annotator, Dataset, TagboxError
-from tagbox.data.geometry import iou
+from tagbox.compute.devices import choose_device
+from tagbox.compute.threads import parallel_map
+from tagbox.core.geometry import iou
+from tagbox.core.vectors import unit
 from tagbox.features.patches import PatchDescriber, resize
-from tagbox.features.vectors import unit
-from tagbox.features.workers import parallel_map
-from tagbox.methods import runner
-from tagbox.networks.devices import choose_device
 from tagbox.networks.runtime import OnnxBackend
 from tagbox.networks.specs import DINOV2, OWLVIT
+from tagbox.pipeline import method as pipeline
+from tagbox.runner import runner
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
@@ -74,7 +75,7 @@ def test_a_model_learned_on_the_cpu_predicts_on_a_gpu(tmp_path, monkeypatch):
     Annotator("accurate", device="cpu").fit(Dataset.from_folder(tmp_path)).save(tmp_path / "model.tagbox")
     stand_in = {"cuda": TorchBackend("cpu", "float32")}  # A CPU is slow in half precision.
     monkeypatch.setattr(runner, "choose_device", str)
-    monkeypatch.setattr(runner, "backend_on", stand_in.get)
+    monkeypatch.setattr(pipeline, "backend_on", lambda device, **_: stand_in[device])
     (shown, truth), (blank, _) = blobs.picture(77, "red"), blobs.picture(78)
     found, nothing = Annotator.load(tmp_path / "model.tagbox", device="cuda").predict([shown, blank])
     assert (len(found), len(nothing)) == (1, 0)

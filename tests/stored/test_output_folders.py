@@ -13,7 +13,7 @@ import pytest
 from blobs import picture
 
 from tagbox import Annotator, read_boxes
-from tagbox.methods.history import recall
+from tagbox.output.history import recall
 
 MARGIN = 0.3721 * np.array([-1, -1, 1, 1])
 

@@ -9,7 +9,7 @@ import blobs
 import pytest
 
 from tagbox.cli.main import main
-from tagbox.methods.runner import RECIPES
+from tagbox.runner.model import METHODS
 
 
 class Outcome(NamedTuple):
@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
 @pytest.fixture
 def blob_method(tmp_path, monkeypatch):
     """The method "blobs", an empty cache, and an empty folder to work in."""
-    monkeypatch.setitem(RECIPES, "blobs", blobs.RECIPE)
+    monkeypatch.setitem(METHODS, "blobs", blobs.METHOD)
     monkeypatch.setenv("TAGBOX_CACHE", str(tmp_path / "cache"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")

@@ -6,18 +6,20 @@ that file is deleted.
 
 import os
 import time
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from tagbox.data.findings import Evidence, Exhibit
-from tagbox.methods.recipe import Finding, Learned, LearnedClass
+from tagbox.learning.trust import fit_trust
+from tagbox.method import Evidence, Exhibit, Finding, Learned, LearnedClass
 
 COLOURS = {"red": (230, 20, 20), "green": (20, 230, 20), "blue": (20, 20, 230)}
 SIZE_WH = (120, 80)
-RECIPE = "blobs:Blobs"
+METHOD = "blobs:Blobs"
 
 
 def picture(seed, *colours):
@@ -62,36 +64,53 @@ class ColourCodes:
         return {"codes": ((rgb // 64) @ np.array([16, 4, 1])).astype(np.uint8)}
 
 
+@dataclass(frozen=True)
+class BlobsModel:
+    """Laid out as version 1 of the model file had it, since an output folder of that version holds one."""
+
+    shared: dict[str, np.ndarray]
+    classes: dict[int, dict[str, np.ndarray]]
+
+
 class Blobs:
     """Its boxes are a fraction of a pixel too large, so that formats have something to round."""
 
-    describers = (ColourCodes(),)
+    model_type = BlobsModel
     last_task = None
 
-    def fit(self, task, store):
-        Blobs.last_task = task
-        codes = [store.load(image, self.describers[0])["codes"] for image in task.images]
-        shares = np.array([np.bincount(grid.ravel(), minlength=64) / grid.size for grid in codes])
-        # Like a real method, it moves every box when it is given known ones.
-        margin = np.array(0.3721 + 2 * len(task.known))
-        return Learned([self._learn(task, tagged, codes, shares, margin) for tagged in task.tags.T], {"margin": margin})
+    def describers(self, model=None):
+        return [ColourCodes()]
 
-    def _learn(self, task, tagged, codes, shares, margin):
-        everyone = np.arange(len(tagged))
+    def fit(self, task, store, state=None):
+        Blobs.last_task = task
+        codes = [store.load(image, ColourCodes())["codes"] for image in task.images]
+        shares = np.array([np.bincount(grid.ravel(), minlength=64) / grid.size for grid in codes])
+        # Like a real method, it moves every box when it is given corrections.
+        margin = np.array(0.3721 + 2 * len({image for (image, _), xyxy in task.corrections.items() if len(xyxy)}))
+        models = {label: {"code": np.array(_typical_code(shares, task.tags[:, label]))} for label in task.labels}
+        classes = {label: self._learn(task, task.supervision(label), codes, shares, margin) for label in task.labels}
+        return Learned(BlobsModel({"margin": margin}, models), classes)
+
+    def _learn(self, task, given, codes, shares, margin):
+        tagged, everyone = given.tagged, np.arange(len(codes))
         code = _typical_code(shares, tagged)
-        held_out = [shares[i, _typical_code(shares[everyone != i], tagged[everyone != i])] for i in everyone]
+        held_out = np.array([shares[i, _typical_code(shares[everyone != i], tagged[everyone != i])] for i in everyone])
         findings = {int(i): _find(codes[i], code, task.images[i].size_wh, margin) for i in np.flatnonzero(tagged)}
         crops = tuple((index, tuple(found.xyxy[0])) for index, found in findings.items() if len(found.xyxy))
         exhibit = Exhibit(
             "Its colour", ((code // 16 * 64 + 32, code // 4 % 4 * 64 + 32, code % 4 * 64 + 32),), crops[:3]
         )
         notes = {"colour_code": np.float32(code), "name_used": np.False_}
-        return LearnedClass({"code": np.array(code)}, findings, np.array(held_out), [3, 2, 1.8], [exhibit], notes)
+        trust = fit_trust(held_out, tagged, given.corrected)
+        return LearnedClass(findings, held_out, trust, [3, 2, 1.8], [exhibit], notes)
 
-    def detect(self, shared, classes, images, store):
-        for image in images:
-            codes = store.load(image, self.describers[0])["codes"]
-            yield [_find(codes, arrays["code"], image.size_wh, shared["margin"]) for arrays in classes]
+    def detect(self, model, images, labels, store, state=None):
+        return store.workers.map(partial(_detect, model, labels, store), images)
+
+
+def _detect(model, labels, store, image):
+    codes, margin = store.load(image, ColourCodes())["codes"], model.shared["margin"]
+    return {label: _find(codes, model.classes[label]["code"], image.size_wh, margin) for label in labels}
 
 
 def _typical_code(shares, tagged):
@@ -115,7 +134,7 @@ def _find(codes, code, size_wh, margin):
 
 if __name__ == "__main__":
     from tagbox.cli.main import main
-    from tagbox.methods.runner import RECIPES
+    from tagbox.runner.model import METHODS
 
-    RECIPES["blobs"] = RECIPE
+    METHODS["blobs"] = METHOD
     main()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagbox.data.pyramid import Pyramid
+from tagbox.classic.pyramid import Pyramid
 
 CELLS_WH = np.array([[34, 24], [29, 20], [24, 17], [20, 14], [17, 12], [14, 10]])
 

@@ -30,12 +30,12 @@ def annotate(
     ray: Ray = None,
 ) -> None:
     """Box the objects in tagged photos."""
+    from tagbox.annotator import Annotator
     from tagbox.cli.printing import print_dataset, print_outcome
     from tagbox.data.dataset import Dataset
-    from tagbox.methods.annotations import ANNOTATIONS
-    from tagbox.methods.annotator import Annotator
-    from tagbox.methods.exporting import check_export
-    from tagbox.methods.output import check_output
+    from tagbox.output.annotations import ANNOTATIONS
+    from tagbox.output.exporting import check_export
+    from tagbox.output.folder import check_output
 
     check_export(formats or ())
     check_output(output, ANNOTATIONS, inputs=[images, *(background or ())])
@@ -59,11 +59,11 @@ def predict(
     ray: Ray = None,
 ) -> None:
     """Box the learned classes in new, untagged photos."""
+    from tagbox.annotator import Annotator
     from tagbox.cli.printing import print_outcome
-    from tagbox.methods.annotations import PREDICTIONS
-    from tagbox.methods.annotator import Annotator
-    from tagbox.methods.exporting import check_export
-    from tagbox.methods.output import check_output
+    from tagbox.output.annotations import PREDICTIONS
+    from tagbox.output.exporting import check_export
+    from tagbox.output.folder import check_output
 
     check_export(formats or ())
     annotator = Annotator.load(model, device=device, ray=ray)

@@ -14,7 +14,7 @@ _NETWORK_FILES = "*-v[0-9]*-*.onnx"
 def info() -> None:
     """Show where the cache is and how large."""
     from tagbox.cli.console import out, plural
-    from tagbox.data.files import cache_folder
+    from tagbox.core.files import cache_folder
     from tagbox.features.cache import FeatureCache, limit_bytes
 
     features = [status.st_size for _, status in FeatureCache().files()]
@@ -31,7 +31,7 @@ def clear(
 ) -> None:
     """Delete the cached features. They are computed again when needed."""
     from tagbox.cli.console import out
-    from tagbox.data.files import cache_folder
+    from tagbox.core.files import cache_folder
     from tagbox.features.cache import FeatureCache
 
     features = FeatureCache()

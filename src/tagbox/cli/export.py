@@ -21,7 +21,7 @@ def export(
 ) -> None:
     """Write a run's images and boxes for a trainer or a review tool."""
     from tagbox.cli.console import out, plural
-    from tagbox.methods.exporting import export_output
+    from tagbox.output.exporting import export_output
 
     count = export_output(run, output, name, min_score=min_score, val=val, seed=seed, images=images)
     out.print(f"Exported {plural(count, 'image')} as {name} to {output}")

@@ -30,9 +30,10 @@ def partition(
     from tagbox.cli.console import out, plural
     from tagbox.data.sources import existing_folder, image_sources
     from tagbox.errors import InputError
-    from tagbox.learning.partition import ContextPartitioner
-    from tagbox.methods.output import check_output
-    from tagbox.methods.partition import OUTPUT_KIND, PAGE, partition_images
+    from tagbox.output.folder import check_output
+    from tagbox.output.partition import OUTPUT_KIND, PAGE, write_partition
+    from tagbox.partition import ContextPartitioner
+    from tagbox.partition.images import partition_images
 
     root, folders = existing_folder(images), list(dict.fromkeys(map(existing_folder, contexts)))
     if root in folders:
@@ -42,7 +43,7 @@ def partition(
     named = {folder.relative_to(shared).as_posix(): image_sources(folder, exclude=[root]) for folder in folders}
     partitioner = ContextPartitioner(parts, kernel=kernel, random_state=seed)
     result = partition_images(image_sources(root, exclude=folders), named, partitioner, device)
-    result.save(output)
+    write_partition(result, output)
     for split in result.splits:
         sizes = ", ".join(f"{len(members):,}" for members in split.parts().values())
         out.print(f"Against {split.context} ({plural(split.context_size, 'image')}): parts of {sizes}")

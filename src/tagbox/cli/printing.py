@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tagbox.cli.console import out, plural, print_table
 from tagbox.data.dataset import Dataset
-from tagbox.data.findings import ClassFindings, Findings
+from tagbox.runner.findings import ClassFindings, Findings
 
 MOST_LISTED = 5
 
@@ -31,8 +31,8 @@ def print_outcome(findings: Findings, folder: Path) -> None:
     ]
     print_table(["Class", "Images with a box", "Boxes", "Held-out AUC"], rows)
     out.print()
-    if reviewed := sum(bool(image.reviewed) for image in findings.images):
-        out.print(f"Kept and learned from your own boxes in {plural(reviewed, 'image')}.")
+    if corrected := sum(bool(image.corrected) for image in findings.images):
+        out.print(f"Kept and learned from your own boxes in {plural(corrected, 'image')}.")
     _print_some("Skipped", [f"{name}: {cause}" for name, cause in findings.skipped])
     _print_some("Unresolved, as no box was found", [f"{name} ({label})" for name, label in findings.unresolved()])
     if findings.doubts:

@@ -21,8 +21,8 @@ def index(
 ) -> None:
     """Index images for search by example."""
     from tagbox.cli.console import out, plural
-    from tagbox.retrieval.index import SearchIndex
-    from tagbox.retrieval.index_file import check_target
+    from tagbox.search.index import SearchIndex
+    from tagbox.search.index_file import check_target
 
     check_target(output)
     built = SearchIndex.build(images, boxes, random_state=seed)
@@ -43,9 +43,9 @@ def search(
     """Rank the indexed images by their likeness to a query image."""
     from tagbox.cli.console import err, out
     from tagbox.data.sources import image_sources
-    from tagbox.methods.output import check_output, staged_output
+    from tagbox.output.folder import check_output, staged_output
     from tagbox.report.search import write_search_page
-    from tagbox.retrieval.index import SearchIndex
+    from tagbox.search.index import SearchIndex
 
     if output:
         check_output(output, OUTPUT_KIND, inputs=[index, query])

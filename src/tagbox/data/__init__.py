@@ -1,1 +1,1 @@
-"""Boxes, datasets, and the reading of images and tags."""
+"""Datasets, and the reading of images, folders and tag tables."""

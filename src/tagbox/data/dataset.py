@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tagbox.data.arrays import Mask
+from tagbox.core.arrays import Mask
 from tagbox.data.images import ImageSource, Skipped
 from tagbox.data.sources import Images, PathLike, existing_folder, find_images, image_sources, relative_name
 from tagbox.data.tag_table import tags_from_table

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tagbox.data.arrays import Pixels
+from tagbox.core.arrays import Pixels
 
 _FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
 _OUTLIERS = 0.0005

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ExifTags, Image
 
-from tagbox.data.arrays import Pixels
+from tagbox.core.arrays import Pixels
 from tagbox.data.decoding import open_image, reading, to_rgb
 from tagbox.errors import UnreadableImageError
 
@@ -75,7 +75,7 @@ def read_image(source: ImageSource, max_side: int | None = None) -> Picture:
         image = open_image(file)
         size_wh = image.size
         # A JPEG decodes at a half, a quarter or an eighth of its size for a fraction of the work.
-        drafted = image.draft(None, _reduced(size_wh, max_side)) if image.format in ("JPEG", "MPO") else None
+        drafted = image.draft(None, reduced_size(size_wh, max_side)) if image.format in ("JPEG", "MPO") else None
         image.load()
         return _picture(image, size_wh if drafted else image.size, max_side, drafted[1] if drafted else None)
 
@@ -107,7 +107,8 @@ def _loaded(image: Image.Image) -> Image.Image:
     return image
 
 
-def _reduced(size_wh: tuple[int, int], max_side: int | None) -> tuple[int, int]:
+def reduced_size(size_wh: tuple[int, int], max_side: int | None) -> tuple[int, int]:
+    """A size scaled down, if need be, to `max_side` on its longer side."""
     scale = min(1.0, max_side / max(size_wh)) if max_side else 1.0
     return max(1, round(size_wh[0] * scale)), max(1, round(size_wh[1] * scale))
 
@@ -121,7 +122,7 @@ def _picture(
     """Convert, reduce and then turn. `extent` is the part of `image` that the original covers."""
     turn = orientation(image)
     image = to_rgb(image)
-    if (wanted := _reduced(stored_wh, max_side)) != image.size:
+    if (wanted := reduced_size(stored_wh, max_side)) != image.size:
         image = image.resize(wanted, Image.Resampling.BICUBIC, extent, reducing_gap=2.0)
     if turn in _TURNS:
         image = image.transpose(_TURNS[turn])

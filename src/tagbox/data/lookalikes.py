@@ -5,7 +5,7 @@ from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from tagbox.data.arrays import Floats, Ints, Pixels
+from tagbox.core.arrays import Floats, Ints, Pixels
 
 SKETCH_SIDE = 64
 """Images need no more pixels a side than this for `sketch`."""

@@ -1,9 +1,11 @@
 """The most pixels that an image may have."""
 
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PIL import Image
 
+from tagbox.core.overrides import SharedOverride
 from tagbox.errors import UnreadableImageError
 
 MAX_MEGAPIXELS = 250
@@ -17,23 +19,14 @@ def check_size(size_wh: tuple[int, int]) -> None:
         raise UnreadableImageError(f"{width} x {height} pixels is {OVER_LIMIT}")
 
 
-class _OurLimit:
-    """Pillow's limit is a global setting, too low for a 200-megapixel phone. It is ours while any thread reads."""
-
-    def __init__(self) -> None:
-        self.lock, self.readers, self.theirs = threading.Lock(), 0, Image.MAX_IMAGE_PIXELS
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.readers:
-                self.theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_MEGAPIXELS * 10**6
-            self.readers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.readers -= 1
-            if not self.readers:
-                Image.MAX_IMAGE_PIXELS = self.theirs
+@contextmanager
+def _raised_limit() -> Iterator[None]:
+    theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_MEGAPIXELS * 10**6
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = theirs
 
 
-our_limit = _OurLimit()
+our_limit = SharedOverride(_raised_limit)
+"""Pillow's limit is a global setting, too low for a 200-megapixel phone. It is ours while any thread reads."""

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from tagbox.core.files import OUTPUT_MARKER
 from tagbox.data.decoding import from_array
-from tagbox.data.files import OUTPUT_MARKER
 from tagbox.data.images import RAW_SUFFIXES, ImageSource
 from tagbox.errors import InputError
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tagbox.annotator import Annotator
 from tagbox.data.dataset import Dataset
-from tagbox.data.findings import Findings
 from tagbox.demo.scenes import PHOTOGRAPHS, write_scenes
 from tagbox.evaluation import Evaluation, evaluate
 from tagbox.formats.coco import write_coco
-from tagbox.methods.annotator import Annotator
-from tagbox.methods.output import staged_output
+from tagbox.output.folder import staged_output
+from tagbox.runner.findings import Findings
 
 NOTICE = "The demo's data is generated: an invented emblem and decoys, pasted on photographs from scikit-image."
 

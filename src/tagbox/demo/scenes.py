@@ -7,8 +7,8 @@ import numpy as np
 import skimage.data
 from PIL import Image, ImageEnhance, ImageFilter
 
-from tagbox.data.boxes import BoxedImage, Boxes, BoxSet
-from tagbox.data.geometry import intersection
+from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
+from tagbox.core.geometry import intersection
 from tagbox.demo.badges import SIDE, decoy, emblem
 
 CLASS = "emblem"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tagbox.data.boxes import BoxSet
+from tagbox.core.boxes import BoxSet
 from tagbox.data.sources import PathLike
 from tagbox.evaluation.scores import ClassScores, Evaluation, Figures, score_boxes
 from tagbox.formats import read_boxes

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagbox.data.arrays import Floats, Mask
-from tagbox.data.geometry import area, intersection, iou
+from tagbox.core.arrays import Floats, Mask
+from tagbox.core.geometry import area, intersection, iou
 
 MIN_IOU = 0.5
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tagbox.data.alignment import align
-from tagbox.data.arrays import Floats
-from tagbox.data.boxes import Boxes, BoxSet
+from tagbox.core.arrays import Floats
+from tagbox.core.boxes import Boxes, BoxSet
 from tagbox.errors import InputError
 from tagbox.evaluation.matching import coco_hits, judge
+from tagbox.formats.alignment import align
 
 _COCO_MAX_BOXES = 100
 _NO_BOXES = Boxes()

@@ -1,1 +1,1 @@
-"""Descriptions of images, their cache and the workers that make them."""
+"""Descriptions of images, and the store that caches them."""

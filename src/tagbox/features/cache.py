@@ -1,19 +1,14 @@
 """Named arrays on disk, written atomically, checked when read and bounded in size."""
 
 import hashlib
-import io
 import os
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from tagbox.data.arrays import Arrays
-from tagbox.data.files import atomic_path, cache_folder
+from tagbox.core.archive import reading_archive, write_archive
+from tagbox.core.arrays import Arrays
+from tagbox.core.files import cache_folder
 from tagbox.errors import InputError
 
 DEFAULT_LIMIT_GB = 20.0
@@ -32,7 +27,7 @@ class FeatureCache:
     """A file an entry. Several processes may share the folder, and a lost entry only costs time."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder or cache_folder() / "features"
+        self.folder = folder or cache_folder().absolute() / "features"
 
     def path(self, key: str) -> Path:
         """Where the entry for `key` is kept."""
@@ -41,22 +36,13 @@ class FeatureCache:
 
     def read(self, key: str, *names: str) -> Arrays | None:
         """The entry (only `names`, if given), or None if it is missing or fails its checksum."""
-        try:
-            with zipfile.ZipFile(self.path(key)) as archive:
-                # The comment counts the members, since a zip's own table of contents has no checksum.
-                if int(archive.comment) != len(archive.namelist()):
-                    return None
-                return {name: _member(archive, name) for name in names or archive.namelist()}
-        except Exception:  # Damage surfaces as many kinds of error, and each means "compute it again".
-            return None
+        with suppress(OSError, InputError), reading_archive(self.path(key), "damaged") as archive:
+            return archive.arrays(*names)
+        return None
 
     def write(self, key: str, arrays: Arrays) -> None:
         """Store an entry."""
-        with atomic_path(self.path(key)) as partial, zipfile.ZipFile(partial, "w") as archive:
-            archive.comment = b"%d" % len(arrays)
-            for name, array in arrays.items():
-                with archive.open(name, "w") as member:
-                    np.save(member, array, allow_pickle=False)
+        write_archive(self.path(key), arrays)
 
     def touch(self, key: str) -> None:
         """Mark an entry as just used."""
@@ -79,8 +65,3 @@ class FeatureCache:
                 break
             path.unlink(missing_ok=True)
             excess -= status.st_size
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
-    array: NDArray[Any] = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-    return array

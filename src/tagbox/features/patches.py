@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from tagbox.data.arrays import Arrays, Floats, Pixels
-from tagbox.features.vectors import pack, unit, unpack
+from tagbox.core.arrays import Arrays, Floats, Pixels
+from tagbox.core.vectors import pack, unit, unpack
 from tagbox.networks.runtime import OnnxBackend
 from tagbox.networks.specs import DINOV2, Backend
 
@@ -20,24 +20,25 @@ class PatchDescriber:
 
     backend: Backend = field(default_factory=OnnxBackend)
     max_side: int = MAX_SIDE
+    count: int = PATCH_COUNT
 
     @property
     def key(self) -> str:
-        return f"patches {PATCH_COUNT} {DINOV2.revision} {self.backend.key}"
+        return f"patches {self.count} {DINOV2.revision} {self.backend.key}"
 
     def prepare(self) -> None:
         self.backend.load(DINOV2)
 
     def __call__(self, rgb: Pixels) -> Arrays:
-        height, width = grid_hw(rgb.shape[0], rgb.shape[1])
+        height, width = grid_hw(rgb.shape[0], rgb.shape[1], self.count)
         tokens = self.backend.dinov2(resize(rgb, (width * DINOV2.patch, height * DINOV2.patch)))
         return {"patches": pack(tokens.patches).reshape(height, width, -1), "whole": unit(tokens.whole)}
 
 
-def grid_hw(height: int, width: int) -> tuple[int, int]:
-    """The grid of at most `PATCH_COUNT` patches that is closest to an image's shape."""
-    short = max(round((PATCH_COUNT * min(height, width) / max(height, width)) ** 0.5), 4)
-    return (short, PATCH_COUNT // short) if height <= width else (PATCH_COUNT // short, short)
+def grid_hw(height: int, width: int, count: int) -> tuple[int, int]:
+    """The grid of at most `count` patches that is closest to an image's shape."""
+    short = max(round((count * min(height, width) / max(height, width)) ** 0.5), 4)
+    return (short, count // short) if height <= width else (count // short, short)
 
 
 def resize(rgb: Pixels, size_wh: tuple[int, int]) -> Pixels:

@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from tagbox.data.arrays import Arrays, Floats, Pixels
-from tagbox.data.geometry import suppress
+from tagbox.core.arrays import Arrays, Floats, Pixels
+from tagbox.core.geometry import suppress
+from tagbox.core.vectors import pack, unpack
 from tagbox.features.cache import FeatureCache
 from tagbox.features.patches import MAX_SIDE, resize
-from tagbox.features.vectors import pack, unpack
 from tagbox.networks.runtime import GRAPH_VERSION, OnnxBackend
 from tagbox.networks.specs import OWLVIT, OWLVIT_GRID, Backend
 

@@ -1,45 +1,52 @@
 """A large image described tile by tile, in the same arrays as a small one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from tagbox.data.arrays import Arrays, Floats, Pixels
-from tagbox.features.patches import MAX_SIDE, PatchDescriber, resize
-from tagbox.features.proposals import ProposalDescriber
-from tagbox.features.vectors import unit
-
-MOST_TILES = 4
-"""Along the longer side. Larger images are reduced first."""
-MARGIN = 0.125
-"""Proposals see this share of a tile beyond each of its edges, so that an object on a seam is whole in one."""
-CUT = 0.01
-"""A box this close to a tile's inner edge is taken to be cut by it."""
-
-
-def tile_counts(size_wh: tuple[int, int]) -> tuple[int, int]:
-    """How many tiles of about `MAX_SIDE` pixels an image has, across and down."""
-    side = max(MAX_SIDE, max(size_wh) / MOST_TILES)
-    return max(round(size_wh[0] / side), 1), max(round(size_wh[1] / side), 1)
+from tagbox.core.arrays import Arrays, Floats, Pixels
+from tagbox.core.vectors import unit
+from tagbox.features.patches import resize
+from tagbox.features.store import Describer
 
 
 @dataclass(frozen=True)
-class TiledPatches:
-    """The tiles' patch grids, joined into one."""
+class Tiling:
+    """How an image is cut into tiles."""
 
-    each: PatchDescriber
-    max_side: int = MAX_SIDE * MOST_TILES
+    side: int = 1024  # Of a tile in pixels, roughly.
+    most: int = 4  # Tiles along the longer side. Larger images are reduced first.
+    margin: float = 0.125  # Proposals see this share of a tile beyond its edges, so an object on a seam is whole once.
+    cut: float = 0.01  # A box this close to a tile's inner edge is taken to be cut by it.
+
+    def counts(self, size_wh: tuple[int, int]) -> tuple[int, int]:
+        """How many tiles an image has, across and down."""
+        side = max(self.side, max(size_wh) / self.most)
+        return max(round(size_wh[0] / side), 1), max(round(size_wh[1] / side), 1)
+
+
+@dataclass(frozen=True)
+class _Tiled:
+    each: Describer
+    tiling: Tiling
 
     @property
     def key(self) -> str:
-        return f"tiled {self.each.key}"
+        return f"{self.tiling} {self.each.key}"
+
+    @property
+    def max_side(self) -> int:
+        return self.tiling.side * self.tiling.most
 
     def prepare(self) -> None:
         self.each.prepare()
 
+
+class TiledPatches(_Tiled):
+    """The tiles' patch grids, joined into one."""
+
     def __call__(self, rgb: Pixels) -> Arrays:
-        across, down = tile_counts((rgb.shape[1], rgb.shape[0]))
+        across, down = self.tiling.counts((rgb.shape[1], rgb.shape[0]))
         even = resize(rgb, (rgb.shape[1] // across * across, rgb.shape[0] // down * down))
         tiles = [[self.each(tile) for tile in np.hsplit(row, across)] for row in np.vsplit(even, down)]
         return {
@@ -48,37 +55,23 @@ class TiledPatches:
         }
 
 
-@dataclass(frozen=True)
-class TiledProposals:
+class TiledProposals(_Tiled):
     """The boxes of the whole image, and of each tile those that are centred in it and not cut."""
 
-    each: ProposalDescriber
-    max_side: int = MAX_SIDE * MOST_TILES
-
-    @property
-    def key(self) -> str:
-        return f"tiled {MARGIN} {CUT} {self.each.key}"
-
-    def prepare(self) -> None:
-        self.each.prepare()
-
     def __call__(self, rgb: Pixels) -> Arrays:
-        parts = [self.each(rgb), *(self._tile(rgb, cell) for cell in _cells(rgb))]
+        across, down = self.tiling.counts((rgb.shape[1], rgb.shape[0]))
+        cells = (np.array([x, y, x + 1, y + 1]) / ([across, down] * 2) for y in range(down) for x in range(across))
+        parts = [self.each(rgb), *(self._tile(rgb, cell) for cell in cells)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _tile(self, rgb: Pixels, cell: Floats) -> Arrays:
-        sides, reach = np.tile(rgb.shape[1::-1], 2), (cell[2:] - cell[:2]) * MARGIN
+        sides, reach = np.tile(rgb.shape[1::-1], 2), (cell[2:] - cell[:2]) * self.tiling.margin
         left, top, right, bottom = pixels = np.rint((cell + np.r_[-reach, reach]).clip(0, 1) * sides).astype(int)
         found, window = self.each(rgb[top:bottom, left:right]), pixels / sides
-        at_edge = np.abs(found["xyxy"] - [0, 0, 1, 1]) < CUT
+        at_edge = np.abs(found["xyxy"] - [0, 0, 1, 1]) < self.tiling.cut
         cut = (at_edge & (window != [0, 0, 1, 1])).any(1)
         xyxy = np.float32(found["xyxy"] * np.tile(window[2:] - window[:2], 2) + np.tile(window[:2], 2))
         found["xyxy"] = np.asarray(xyxy)
         centres = (found["xyxy"][:, :2] + found["xyxy"][:, 2:]) / 2
         own = ((centres >= cell[:2]) & (centres < cell[2:])).all(1) & ~cut
         return {name: array[own] for name, array in found.items()}
-
-
-def _cells(rgb: Pixels) -> Iterator[Floats]:
-    across, down = tile_counts((rgb.shape[1], rgb.shape[0]))
-    return (np.array([x, y, x + 1, y + 1]) / ([across, down] * 2) for y in range(down) for x in range(across))

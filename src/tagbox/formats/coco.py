@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tagbox.data.boxes import BoxSet
+from tagbox.core.boxes import BoxSet
 from tagbox.formats.records import Entry, Record, assemble, corners, enclosing, load_json, parsing, records
 
 VERSION = "1"

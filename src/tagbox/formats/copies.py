@@ -10,12 +10,12 @@ from typing import TypeVar
 from PIL import Image
 
 from tagbox import progress
-from tagbox.data.arrays import Pixels
-from tagbox.data.boxes import BoxedImage
+from tagbox.compute.threads import parallel_map
+from tagbox.core.arrays import Pixels
+from tagbox.core.boxes import BoxedImage
 from tagbox.data.decoding import open_image, reading
 from tagbox.data.images import ImageSource, orientation, read_image
 from tagbox.errors import InputError, UnreadableImageError
-from tagbox.features.workers import parallel_map
 
 Sources = Mapping[str, ImageSource]
 T = TypeVar("T")

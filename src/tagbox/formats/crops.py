@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-from tagbox.data.boxes import BoxedImage, BoxSet
+from tagbox.core.boxes import BoxedImage, BoxSet
 from tagbox.data.images import ImageSource
 from tagbox.data.names import export_names, split_suffix
 from tagbox.formats.copies import Sources, each_image, full_pixels, save_pixels

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
-from tagbox.data.boxes import BoxedImage, BoxSet
+from tagbox.core.boxes import BoxedImage, BoxSet
 from tagbox.formats import markup
 from tagbox.formats.records import Entry, Record, assemble, corners, enclosing, missing_tags, parsing, records
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from tagbox.data.boxes import UNIT_SIZE, BoxedImage, BoxSet
+from tagbox.core.boxes import UNIT_SIZE, BoxedImage, BoxSet
 from tagbox.data.names import split_suffix
 from tagbox.formats import markup
 from tagbox.formats.records import Entry, Record, assemble, corners, enclosing, parsing, records

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
-from tagbox.data.boxes import BoxSet
+from tagbox.core.boxes import BoxSet
 from tagbox.data.names import split_suffix
 from tagbox.data.sources import PathLike
 from tagbox.errors import InputError
@@ -27,7 +27,7 @@ _SIDE_FILES = ("notes.json", "labels.json", "crops.json", "dataset_meta.json", "
 def read_boxes(path: PathLike) -> BoxSet:
     """Read COCO, YOLO, Pascal VOC, CVAT or Label Studio annotations, or a tagbox output folder.
 
-    Images keep the names that the file gives them; `tagbox.data.alignment.align` matches those to others.
+    Images keep the names that the file gives them; `tagbox.formats.alignment.align` matches those to others.
     """
     path = Path(path).expanduser()
     if not path.exists():

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tagbox.data.boxes import UNKNOWN_SIZE, BoxedImage, Boxes, BoxSet
-from tagbox.data.geometry import area, clip
+from tagbox.core.boxes import UNKNOWN_SIZE, BoxedImage, Boxes, BoxSet
+from tagbox.core.geometry import area, clip
 from tagbox.errors import InputError
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagbox.data.arrays import Ints, Mask
+from tagbox.core.arrays import Ints, Mask
 
 
 def validation_mask(shows: Mask, groups: Ints, share: float, seed: int) -> Mask:

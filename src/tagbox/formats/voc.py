@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from tagbox.data.boxes import BoxedImage, BoxSet
+from tagbox.core.boxes import BoxedImage, BoxSet
 from tagbox.data.names import split_suffix
 from tagbox.formats import markup
 from tagbox.formats.records import Entry, Record, assemble, parsing, records

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tagbox.data.boxes import BoxedImage, BoxSet
+from tagbox.core.boxes import BoxedImage, BoxSet
 from tagbox.data.images import Skipped, read_image
 from tagbox.data.names import export_names
 from tagbox.errors import InputError

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import yaml
 
-from tagbox.data.boxes import UNIT_SIZE, BoxedImage, BoxSet
+from tagbox.core.boxes import UNIT_SIZE, BoxedImage, BoxSet
 from tagbox.data.decoding import open_image, reading
 from tagbox.data.images import upright_size
 from tagbox.data.names import split_suffix

@@ -1,1 +1,1 @@
-"""Learners with latent variables. Arrays in, arrays out."""
+"""Learners that several methods share. Arrays in, arrays out."""

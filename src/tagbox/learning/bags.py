@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tagbox.data.arrays import Floats, Mask
+from tagbox.core.arrays import Floats, Mask
 from tagbox.learning.alternation import Solution, alternate
 from tagbox.learning.logistic import apply, log_loss, minimise, penalty
 
 STEPS = 8
+"""Of L-BFGS in each round. The next round goes on from there."""
 
 
 def bag_score(scores: Floats, priors: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagbox.data.arrays import Floats, Ints, Mask
+from tagbox.core.arrays import Floats, Ints, Mask
 
 FOLDS = 3
 
@@ -37,5 +37,5 @@ class Folds:
         return np.asarray(~self.sees[np.arange(len(self.of)), self.of])
 
     def model(self, weights: Floats, image: int) -> Floats:
-        """The column of `weights` for an image."""
+        """Of `weights` with a column for each fold, those that did not see an image."""
         return weights[:, self.of[image]]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from tagbox.data.arrays import Floats
+from tagbox.core.arrays import Floats
 
 STEPS = 20
 

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from scipy.stats import median_abs_deviation
 
-from tagbox.data.arrays import Floats, Mask
+from tagbox.core.arrays import Floats, Mask
 
 FEWEST = 4
 LEAST_SEPARATION = 0.9
@@ -16,11 +16,12 @@ MOST_LOGITS = 20.0
 MOST_WRONG = 0.4
 
 
-def trust(held_out: Floats, tagged: Mask) -> Floats:
-    """From presence scores by models that did not see their images. An image whose score is NaN is trusted.
+def fit_trust(held_out: Floats, tagged: Mask, corrected: Mask) -> Floats:
+    """The chance that each image's tag is right, from presence scores by models that did not see the image.
 
     The chance that an image shows the class is logistic in its score, and tags are given or left off wrongly at two
     rates, which are fitted by maximum likelihood. Clean tags give rates near zero, and so trust near one.
+    An image that the user `corrected`, or whose score is NaN, is trusted fully.
     """
     result, measured = np.ones(len(tagged)), np.isfinite(held_out)
     scores, tags = held_out[measured], tagged[measured]
@@ -31,7 +32,9 @@ def trust(held_out: Floats, tagged: Mask) -> Floats:
     if high - low > LEAST_SEPARATION * variance**0.5:
         slope = min(STEEPNESS * (high - low) / variance, MOST_LOGITS / (high - low))
         typical = np.where(tags, scores >= high, scores <= low)
-        result[measured] = np.where(typical, 1, _posterior(slope * (scores - (high + low) / 2), tags))
+        result[measured] = np.where(
+            typical | corrected[measured], 1, _posterior(slope * (scores - (high + low) / 2), tags)
+        )
     return result
 
 

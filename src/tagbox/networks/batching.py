@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from tagbox.data.arrays import Pixels
+from tagbox.core.arrays import Pixels
 
 R = TypeVar("R")
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from scipy.linalg import block_diag, hadamard
 
-from tagbox.data.arrays import Floats
+from tagbox.core.arrays import Floats
 from tagbox.networks.weights import Block, Linear, Norm
 
 RUNTIME_DOMAIN = "com.microsoft"

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from tagbox.data.arrays import Floats, Pixels
-from tagbox.data.files import atomic_path, cache_folder
+from tagbox.core.arrays import Floats, Pixels
+from tagbox.core.files import atomic_path, cache_folder
 from tagbox.networks.hub import Checkpoint
 from tagbox.networks.specs import DINOV2, OWLVIT, Detections, Tokens, owlvit_places
 

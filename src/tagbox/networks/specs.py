@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tagbox.data.arrays import Floats, Ints, Pixels
+from tagbox.core.arrays import Floats, Ints, Pixels
 from tagbox.networks.hub import Checkpoint
 
 DINOV2 = Checkpoint(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from tagbox.data.arrays import Floats
+from tagbox.core.arrays import Floats
 from tagbox.networks.runtime import open_session
 from tagbox.networks.specs import OWLVIT
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 import transformers
 
-from tagbox.data.arrays import Floats, Pixels
+from tagbox.core.arrays import Floats, Pixels
 from tagbox.errors import TagboxError
 from tagbox.networks.batching import Batcher
 from tagbox.networks.hub import Checkpoint

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tagbox import progress
-from tagbox.data.arrays import Floats
+from tagbox.core.arrays import Floats
 from tagbox.networks.graph import Graph
 from tagbox.networks.specs import DINOV2, OWLVIT, OWLVIT_GRID, REGISTERS
 from tagbox.networks.weights import Block, Weights

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from safetensors import safe_open
 
-from tagbox.data.arrays import Floats
+from tagbox.core.arrays import Floats
 
 
 class Norm(NamedTuple):

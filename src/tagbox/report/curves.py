@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tagbox.data.files import atomic_path
+from tagbox.core.files import atomic_path
 from tagbox.errors import InputError
 from tagbox.evaluation import Evaluation
 

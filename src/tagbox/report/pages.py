@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from tagbox.data.arrays import Pixels
+from tagbox.core.arrays import Pixels
 from tagbox.data.images import ImageSource, read_image
 
 THUMBNAIL_SIDE = 400

@@ -12,13 +12,14 @@ import numpy as np
 from PIL import Image
 
 from tagbox import progress
-from tagbox.data.arrays import Mask, Pixels
-from tagbox.data.boxes import Boxes
-from tagbox.data.findings import Evidence, Findings, ImageFindings
+from tagbox.compute.threads import parallel_map
+from tagbox.core.arrays import Mask, Pixels
+from tagbox.core.boxes import Boxes
 from tagbox.data.images import read_image
 from tagbox.errors import UnreadableImageError
-from tagbox.features.workers import parallel_map
+from tagbox.method import Evidence
 from tagbox.report.pages import data_url, jpeg, thumbnail, write_page
+from tagbox.runner.findings import Findings, ImageFindings
 
 MOST_EMBEDDED = 500
 """Up to this many thumbnails lie in the page, which can then be sent alone. More go in a folder beside it."""
@@ -44,8 +45,9 @@ def write_report(findings: Findings, folder: Path) -> None:
         "cards": cards,
         "doubts": doubts,
     }
-    lessons = _lessons(findings)
-    write_page("review.html", folder / "report.html", findings=findings, data=data, lessons=lessons)
+    write_page(
+        "review.html", folder / "report.html", findings=findings, data=data, summaries=_class_summaries(findings)
+    )
 
 
 def _cards(index: int, image: ImageFindings, predicted: bool) -> Iterator[dict[str, Any]]:
@@ -66,7 +68,7 @@ def _card(index: int, image: ImageFindings, label: int, boxes: Boxes, kept: Mask
         "label": label,
         "boxes": rows[kept].tolist(),
         "others": rows[~kept][:MOST_RUNNERS_UP].tolist(),
-        "reviewed": label in image.reviewed,
+        "corrected": label in image.corrected,
         "maps": {name: _packed(grey) for name, grey in image.evidence.get(label, Evidence()).maps.items()},
     }
 
@@ -100,7 +102,7 @@ def _thumbnails(images: Sequence[ImageFindings], folder: Path) -> dict[str, str]
     return dict(zip(distinct, made, strict=True))
 
 
-def _lessons(findings: Findings) -> list[dict[str, object]]:
+def _class_summaries(findings: Findings) -> list[dict[str, object]]:
     """What the page shows of each class."""
     crop = partial(_crop, findings.images)
     return [

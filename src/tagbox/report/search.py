@@ -7,7 +7,7 @@ from pathlib import Path
 from tagbox.data.images import ImageSource
 from tagbox.errors import UnreadableImageError
 from tagbox.report.pages import data_url, thumbnail, write_page
-from tagbox.retrieval.index import Match, SearchIndex
+from tagbox.search.index import Match, SearchIndex
 
 SIDE = 200
 MOST_QUERIES = 200

@@ -23,7 +23,7 @@ const picture = (card) => Object.assign(new Image(), { loading: "lazy", alt: "",
 
 // A card is as certain as its weakest box. A tag without a box comes first; an untagged image without one, last.
 function certainty(card) {
-  if (card.reviewed) return 2;
+  if (card.corrected) return 2;
   return card.boxes.length ? Math.min(...card.boxes.map((box) => box[4])) : data.predicted ? 3 : -1;
 }
 
@@ -46,7 +46,7 @@ function outline([x0, y0, x1, y1, score], width, height, className) {
 }
 
 function status(card) {
-  if (card.reviewed) return element("span", "muted", "your boxes");
+  if (card.corrected) return element("span", "muted", "your boxes");
   if (card.boxes.length) return element("span", "", certainty(card).toFixed(2));
   return element("span", "warn", card.label < 0 ? "" : "no box");
 }

@@ -1,0 +1,181 @@
+"""Tags in, boxes out: the estimator that runs any of the methods."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+from tagbox.core.boxes import BoxSet
+from tagbox.data.dataset import Dataset
+from tagbox.data.images import ImageSource
+from tagbox.data.sources import Images, PathLike, image_sources
+from tagbox.errors import InputError, TagboxError
+from tagbox.formats import read_boxes
+from tagbox.output.annotations import Annotations
+from tagbox.output.corrections import find_corrections
+from tagbox.output.history import ProposedBoxes, recall, remember
+from tagbox.output.model_file import read_model, write_model
+from tagbox.pipeline.settings import Settings
+from tagbox.runner.findings import Findings
+from tagbox.runner.fitting import Fit, Job, fit_job
+from tagbox.runner.images import learnable
+from tagbox.runner.model import Model
+from tagbox.runner.predicting import predict_images
+from tagbox.runner.runner import open_runner
+
+log = logging.getLogger(__name__)
+
+
+class Annotator:
+    """Learns where the objects are from tagged images.
+
+    Args:
+        method: "accurate", "fast" or "classic".
+        rounds: The most rounds of latent learning: 0 for none, None for the method's default.
+        random_state: The same images, tags and seed give the same boxes.
+        device: Where the networks run: "cpu", "cuda", "mps", or "auto" for a GPU if there is one.
+        ray: The "HOST:PORT" of a Ray cluster to spread the work over, or "local" to start one.
+        settings: Other numbers for `accurate` or `fast`, for experiments. Their names may change with any release.
+
+    Attributes:
+        annotations_: The boxes of the images that `fit` was given.
+        model_: What `predict` needs.
+        fit_: What `refit` needs.
+    """
+
+    annotations_: Annotations
+    model_: Model
+    fit_: Fit
+
+    def __init__(
+        self,
+        method: str = "accurate",
+        *,
+        rounds: int | None = None,
+        random_state: int = 0,
+        device: str = "auto",
+        ray: str | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        self.method = method
+        self.rounds = rounds
+        self.random_state = random_state
+        self.device = device
+        self.ray = ray
+        self.settings = settings
+
+    def __repr__(self) -> str:
+        defaults = Annotator().get_params()
+        changed = (f"{key}={value!r}" for key, value in self.get_params().items() if value != defaults[key])
+        return f"Annotator({', '.join(changed)})"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, as scikit-learn's `clone` wants them."""
+        return {name: getattr(self, name) for name in ("method", "rounds", "random_state", "device", "ray", "settings")}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change constructor arguments."""
+        vars(self).update(type(self)(**self.get_params() | params).get_params())
+        return self
+
+    @property
+    def classes_(self) -> tuple[str, ...]:
+        """The class names that labels index."""
+        return tuple(item.name for item in self._fitted().classes)
+
+    def fit(self, dataset: Dataset, boxes: PathLike | BoxSet | None = None, *, near: Iterable[PathLike] = ()) -> Self:
+        """Learn every class and box its tagged images.
+
+        Args:
+            dataset: The images and their tags.
+            boxes: Boxes that the user drew or corrected. Our own boxes among them are recognised and passed over.
+            near: More places at or beside which earlier output folders may lie, to recognise those boxes by.
+        """
+        self._check(dataset)
+        file, rounds = _box_set(boxes), None if self.rounds is None else int(self.rounds)
+        with open_runner(self.method, self.device, self.ray, self.settings) as runner:
+            images = runner.describe(dataset.images)
+            job = Job(dataset, images, self.method, self.settings, rounds, int(self.random_state))
+            job = _corrected(job, file, [*near, boxes], lambda: fit_job(runner, job).findings)
+            return self._keep(fit_job(runner, job))
+
+    def refit(self, boxes: PathLike | BoxSet) -> Self:
+        """Add `boxes` to those given so far and learn again, from the features that `fit` holds in memory."""
+        if not hasattr(self, "fit_"):
+            raise TagboxError("refit goes on from fit, which this Annotator has not run. Call fit(dataset, boxes).")
+        job = _corrected(self.fit_.job, _box_set(boxes), [boxes], lambda: self.fit_.findings)
+        with open_runner(job.method, self.device, self.ray, job.settings) as runner:
+            return self._keep(fit_job(runner, job, self.fit_.state))
+
+    def predict(self, images: Images | Dataset, *, exclude: Iterable[PathLike] = ()) -> Annotations:
+        """Box the learned classes in untagged images. An image that shows none gets no box.
+
+        Args:
+            images: A folder, a file, a Pillow image, an RGB array, or a sequence of those.
+            exclude: Subfolders to pass over.
+        """
+        model = self._fitted()
+        sources = images.images if isinstance(images, Dataset) else image_sources(images, exclude)
+        with open_runner(model.method, self.device, self.ray) as runner:
+            return _annotations(predict_images(runner, model, runner.describe(sources, model)), sources)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to a file. Only an earlier model is replaced."""
+        write_model(self._fitted(), Path(path).expanduser())
+
+    @classmethod
+    def load(cls, path: PathLike, *, device: str = "auto", ray: str | None = None) -> Self:
+        """An annotator that can `predict`, from a model file or an output folder that holds one."""
+        path = Path(path).expanduser()
+        model = read_model(path / "model.tagbox" if path.is_dir() else path)
+        annotator = cls(model.method, device=device, ray=ray)
+        annotator.model_ = model
+        return annotator
+
+    def _keep(self, fit: Fit) -> Self:
+        self.fit_, self.model_ = fit, fit.model
+        self.annotations_ = _annotations(fit.findings, fit.job.dataset.images, fit.model)
+        return self
+
+    def _fitted(self) -> Model:
+        if not hasattr(self, "model_"):
+            raise TagboxError("This Annotator has learned nothing yet. Call fit, or use Annotator.load.")
+        return self.model_
+
+    def _check(self, dataset: object) -> None:
+        """Refuse what can be seen to be wrong before the slow work."""
+        if not isinstance(dataset, Dataset):
+            raise InputError(f"fit takes a Dataset, not {type(dataset).__name__}. See Dataset.from_folder.")
+        for name, value in (("rounds", self.rounds or 0), ("random_state", self.random_state)):
+            if not isinstance(value, Integral) or not 0 <= int(value) < 2**32:
+                raise InputError(f"{name} must be a whole number from 0 to {2**32 - 1}, not {value!r}.")
+        learnable(dataset.tags, dataset.classes)
+
+
+def _box_set(boxes: PathLike | BoxSet | None) -> BoxSet | None:
+    return boxes if boxes is None or isinstance(boxes, BoxSet) else read_boxes(Path(boxes).expanduser())
+
+
+def _corrected(job: Job, file: BoxSet | None, near: Iterable[object], ours: Callable[[], Findings]) -> Job:
+    """The job with the user's work in `file` added. Our own boxes are told by the history at `near`, or `ours`."""
+    if file is None:
+        return job
+    places = [Path(place).expanduser() for place in near if isinstance(place, str | os.PathLike)]
+    history = recall({image.digest for image in job.images.distinct}, places)
+    found = find_corrections(file, job.images.files, job.dataset, history, lambda: ProposedBoxes.of(ours()))
+    earlier = {key: xyxy for key, xyxy in job.corrections.boxes.items() if key not in found.boxes}
+    return replace(job, corrections=replace(found, boxes={**earlier, **found.boxes}))
+
+
+def _annotations(findings: Findings, sources: Sequence[ImageSource], model: Model | None = None) -> Annotations:
+    """Log what the user should know, and record the boxes as ours."""
+    for warning in findings.warnings:
+        log.warning("%s", warning)
+    for item in findings.classes:
+        if item.unresolved:
+            log.warning("The class '%s' is unresolved and gets no boxes: %s.", item.name, item.unresolved)
+    remember(ProposedBoxes.of(findings))
+    return Annotations(findings, tuple(source.name for source in sources), model)

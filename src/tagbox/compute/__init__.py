@@ -1,0 +1,1 @@
+"""Where work runs: threads, a Ray cluster, and the device of the networks."""

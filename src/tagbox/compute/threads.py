@@ -1,0 +1,54 @@
+"""Running one function over many items on all cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from tagbox.core.overrides import SharedOverride
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+single_threaded_blas = SharedOverride(lambda: threadpool_limits(1, user_api="blas"))
+"""For work that is spread over threads already, or whose products are too small to gain from more."""
+BATCHES_A_CORE = 8
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def gpu_threads() -> int:
+    """Enough threads that every core decodes an image while as many images wait for the GPU."""
+    return 2 * core_count()
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
+    """Yield `function(item)` in order, by default one item a core, with only a few results in memory.
+
+    The workers are threads, so `function` should spend its time in code that releases the GIL.
+    """
+    threads = threads or core_count()
+    pending: deque[Future[R]] = deque()
+    with single_threaded_blas, ThreadPoolExecutor(threads) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def batched_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Map on all cores in batches, for items that take less time than handing one to a thread."""
+    step = 1 + len(items) // (BATCHES_A_CORE * core_count())
+    batches = parallel_map(lambda start: list(map(function, items[start : start + step])), range(0, len(items), step))
+    return [result for batch in batches for result in batch]

@@ -1,0 +1,56 @@
+"""The workers that describe and score images: this machine's threads, or a Ray cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import ClassVar, Protocol, TypeVar
+
+from tagbox.compute.threads import gpu_threads, parallel_map
+from tagbox.errors import InputError, TagboxError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Workers(Protocol):
+    """Runs a function over many items. If `remote`, it does so in other processes, perhaps on other machines."""
+
+    remote: ClassVar[bool]
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Yield `function(item)` in order.
+
+        `function` is a module's function, a bound method or a `partial` of one, over plain data, describers and the
+        feature store. It changes nothing but the cache, and may be run twice.
+        """
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Workers in this process: `count` threads, or one a core."""
+
+    count: int | None = None
+    remote: ClassVar[bool] = False
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        return parallel_map(function, items, self.count)
+
+
+@contextmanager
+def open_workers(device: str = "cpu", ray: str | None = None) -> Iterator[Workers]:
+    """Workers that feed `device`: this machine's threads, or those of the Ray cluster at `ray`."""
+    if ray is None:
+        yield Threads(None if device == "cpu" else gpu_threads())
+        return
+    if not isinstance(ray, str):
+        raise InputError(f'ray must be "local", a cluster\'s "HOST:PORT" or None, not {ray!r}.')
+    if device == "mps":
+        raise InputError("Ray cannot hand out Apple's GPU. Leave Ray out, or use the device cpu.")
+    if not find_spec("ray"):
+        raise TagboxError("Ray is not installed. Install tagbox with its `ray` extra.")
+    from tagbox.compute.cluster import Cluster
+    from tagbox.compute.connection import connected
+
+    with connected(ray):
+        yield Cluster(gpu=device == "cuda")

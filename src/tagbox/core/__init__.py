@@ -1,0 +1,1 @@
+"""Boxes, geometry, array types and files: what every other package builds on."""

@@ -1,0 +1,102 @@
+"""What held-out presence scores say about a class, whichever method made them."""
+
+from dataclasses import dataclass, field
+from math import ceil, sqrt
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from tagbox.core.arrays import Floats, Ints, Mask
+
+FEWEST_TO_JUDGE = 4
+"""With fewer held-out images on either side, a poor ranking is no evidence against the class."""
+CONVINCING_AUC = 0.75
+"""A small class cannot reach significance easily, so a ranking this good passes at any size."""
+CHANCE_SIGMAS = 2.33
+"""Chance does better than this one time in a hundred."""
+FALSE_ALARM_SHARE = 0.01
+FEWEST_AUC_FOR_STRAYS = 0.8
+"""Under a weaker model, a negative that scores high is more likely a false alarm than a missing tag."""
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """The judgement on one class. See `ClassFindings`; `doubted` indexes images, the most doubtful first."""
+
+    auc: float | None = None
+    unresolved: str | None = None
+    threshold: float | None = None
+    negatives: int = 0
+    doubted: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+
+def judge(held_out: Floats, tagged: Mask, trust: Floats, trained: Floats) -> Verdict:
+    """Judge a class.
+
+    Args:
+        held_out: (images,) presence by models that did not train on the image; NaN where not measured.
+        tagged: (images,) which have the tag.
+        trust: (images,) the chance that each tag, or lack of one, is right.
+        trained: The final model's presence in the tagged images, for when none of them was held out.
+    """
+    (positives, negatives), auc = _sides(held_out, tagged), held_out_auc(held_out, tagged)
+    if auc is None:
+        basis = positives if len(positives) else trained[np.isfinite(trained)]
+        return Verdict(threshold=presence_threshold(basis, negatives), negatives=len(negatives))
+    if auc < min(CONVINCING_AUC, 0.5 + CHANCE_SIGMAS * _chance_deviation(len(positives), len(negatives))):
+        cause = f"its model does no better than chance on held-out images (AUC {auc:.2f}, where chance is 0.50)"
+        return Verdict(auc, cause, negatives=len(negatives))
+    if auc >= FEWEST_AUC_FOR_STRAYS:
+        threshold = presence_threshold(positives, _without_strays(negatives, positives))
+    else:
+        threshold = presence_threshold(positives, negatives)
+    return Verdict(auc, None, threshold, len(negatives), _doubted(trust, tagged))
+
+
+def held_out_auc(held_out: Floats, tagged: Mask) -> float | None:
+    """The share of pairs in which a tagged image outscores an untagged one. None if too few were measured."""
+    positives, negatives = _sides(held_out, tagged)
+    if min(len(positives), len(negatives)) < FEWEST_TO_JUDGE:
+        return None
+    return float(mannwhitneyu(positives, negatives, method="asymptotic").statistic / len(positives) / len(negatives))
+
+
+def presence_threshold(positives: Floats, negatives: Floats) -> float:
+    """The presence that a new image must exceed.
+
+    It is the conformal quantile of the negatives (their maximum, if they are few), moved halfway to the weakest
+    positives if there is a gap. Without negatives, it lets in what looks as good as the weakest positives.
+    """
+    weakest = float(np.quantile(positives, 0.05)) if len(positives) else 0.0
+    if not len(negatives):
+        return float(np.nextafter(weakest, -np.inf))
+    rank = min(ceil((len(negatives) + 1) * (1 - FALSE_ALARM_SHARE)), len(negatives))
+    strongest = float(np.sort(negatives)[rank - 1])
+    return max(strongest, (strongest + weakest) / 2)
+
+
+def _sides(held_out: Floats, tagged: Mask) -> tuple[Floats, Floats]:
+    """The measured scores of the tagged images and of the others. An infinite score ranks as the nearest finite one."""
+    finite = held_out[np.isfinite(held_out)]
+    scores = np.clip(held_out, finite.min(), finite.max()) if finite.size else np.full(len(tagged), np.nan)
+    return scores[tagged & ~np.isnan(scores)], scores[~tagged & ~np.isnan(scores)]
+
+
+def _chance_deviation(positives: int, negatives: int) -> float:
+    """The standard deviation of the AUC of random scores (Mann and Whitney)."""
+    return sqrt((positives + negatives + 1) / (12 * positives * negatives))
+
+
+def _without_strays(negatives: Floats, positives: Floats) -> Floats:
+    """Drop a few negatives that surely show the object: one would put the threshold above half the positives."""
+    lower, upper = np.quantile(negatives, [0.25, 0.75])
+    fence = max(upper + 3 * (upper - lower), np.quantile(positives, 0.1))
+    strays = min(int((negatives > fence).sum()), 1 + len(negatives) // 50)
+    return np.sort(negatives)[: len(negatives) - strays]
+
+
+def _doubted(trust: Floats, tagged: Mask) -> Ints:
+    """The images whose tag is more likely wrong than right, up to a third of the class's size each way."""
+    order = np.argsort(trust, kind="stable")[: (trust < 0.5).sum()]
+    most = ceil(tagged.sum() / 3)
+    return np.concatenate([order[tagged[order]][:most], order[~tagged[order]][:most]])

@@ -1,1 +1,0 @@
-"""The recipes, the Annotator that runs them, its result and model files."""

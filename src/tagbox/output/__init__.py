@@ -1,0 +1,1 @@
+"""What tagbox stores: output folders, model files and exports."""

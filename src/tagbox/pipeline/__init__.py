@@ -1,0 +1,1 @@
+"""The methods `accurate` and `fast`, which learn on pretrained networks. `stages.py` lists their steps."""

@@ -1,0 +1,76 @@
+"""Stage 7: the boxes of all tagged images, whether or not they were in the training set."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from tagbox import progress
+from tagbox.compute.threads import parallel_map
+from tagbox.core.arrays import Floats, Ints, Mask
+from tagbox.features.store import Described
+from tagbox.learning.trust import fit_trust
+from tagbox.method import Exhibit, Finding, LearnedClass, Task
+from tagbox.pipeline.model import Detector
+from tagbox.pipeline.reading import FeatureReader
+from tagbox.pipeline.scoring import detect, presences
+from tagbox.pipeline.state import DetectorState
+
+EXHIBITED = 8
+
+
+def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureReader) -> dict[int, LearnedClass]:
+    """The outcome for each class in the task's images at `indices`. Those outside the training set are read here."""
+    sample, rest = state.data.indices, np.setdiff1d(indices, state.data.indices)
+    held_out = {label: np.full(len(task.images), np.nan) for label in state.classes}
+    found = parallel_map(partial(state.detect_tags, reader.settings), range(len(sample)))
+    by_image = dict(zip(sample.tolist(), progress.track(found, "Finding boxes", len(sample)), strict=True))
+    items = [(task.images[index], task.tags[index]) for index in rest]
+    results = reader.store.workers.map(partial(_detect_unseen, reader, state.detector), items)
+    for (scores, findings), index in zip(progress.track(results, "Finding more boxes", len(rest)), rest, strict=True):
+        by_image[int(index)] = findings
+        for label, score in scores.items():
+            held_out[label][index] = score
+    classes = {}
+    for label, (_, presence, _, cues) in state.classes.items():
+        trust = np.ones(len(task.images))
+        held_out[label][sample], trust[sample] = presence.held_out, presence.trust
+        if len(rest):  # The further scores show better how often tags are wrong.
+            trust = fit_trust(held_out[label], task.tags[:, label], task.supervision(label).corrected)
+        own = {index: findings[label] for index, findings in by_image.items() if label in findings}
+        classes[label] = LearnedClass(
+            findings=_weighed(own, trust, reader.settings.presence.least_trust),
+            held_out=held_out[label],
+            trust=trust,
+            objectives=presence.objectives if task.rounds != 0 else [],
+            exhibits=_exhibits(own),
+            notes=({"weight of the name": round(float(cues.word_shares[-1]), 2)} if cues else {})
+            | {"zoomed": reader.tiled},
+        )
+    return classes
+
+
+def _detect_unseen(
+    reader: FeatureReader, detector: Detector, item: tuple[Described, Mask]
+) -> tuple[dict[int, float], dict[int, Finding]]:
+    """For an image and its tags: the presence of every class, and a finding for each tag."""
+    image, tagged = reader.read(detector.encoder, item[0]), detector.only(set(np.flatnonzero(item[1]).tolist())).classes
+    findings = detect(tagged, reader.settings, image, dict.fromkeys(tagged, 1.0)) if tagged else {}
+    return presences(detector.classes, reader.settings, image), findings
+
+
+def _weighed(findings: Mapping[int, Finding], trust: Floats, least_trust: float) -> dict[int, Finding]:
+    """A finding assumes that its image's tag is right, so it counts only as far as the tag can be trusted."""
+    return {
+        index: replace(item, scores=item.scores * trust[index], kept=item.kept & (trust[index] > least_trust))
+        for index, item in findings.items()
+    }
+
+
+def _exhibits(findings: Mapping[int, Finding]) -> list[Exhibit]:
+    """The boxes that the method is most and least sure of."""
+    ranked = sorted(findings, key=lambda index: -findings[index].scores[0])
+    crops = [(index, tuple(findings[index].xyxy[0].tolist())) for index in ranked]
+    rows = {"Most typical boxes": crops[:EXHIBITED], "Least typical boxes": crops[EXHIBITED:][-EXHIBITED:]}
+    return [Exhibit(title, crops=tuple(row)) for title, row in rows.items() if row]

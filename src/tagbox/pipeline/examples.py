@@ -1,0 +1,68 @@
+"""The training examples that an image gives a classifier of candidates, and that classifier."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tagbox.core.arrays import Floats, Ints
+from tagbox.core.geometry import containment, iou
+from tagbox.learning.folds import Folds
+from tagbox.learning.logistic import fit_logistic
+from tagbox.pipeline.candidates import Candidates
+from tagbox.pipeline.selection import Ranking
+from tagbox.pipeline.settings import SelfTrainingSettings
+
+
+class Examples(NamedTuple):
+    """Some of an image's candidates, whether each is the object, and how much it counts."""
+
+    image: int
+    rows: Ints
+    targets: Floats
+    weights: Floats
+
+
+def guessed_examples(
+    image: int, xyxy: Floats, ranking: Ranking, chances: Floats, settings: SelfTrainingSettings
+) -> Examples:
+    """The likely objects against the best of their parts and surroundings, which is what teaches extent."""
+    scores, likely = ranking.scores, chances >= settings.least_chance
+    objects, weights = ranking.rows[likely], chances[likely][: settings.most_objects]
+    ious, insides = iou(xyxy[objects], xyxy).max(0), containment(xyxy[objects], xyxy).max(0)
+    order = np.argsort(-scores, kind="stable")
+    near = order[((ious < settings.near_iou) & (insides > settings.near_inside))[order]][: settings.near_misses]
+    far = np.flatnonzero((insides < settings.far_inside) & (scores < scores.max() - settings.far_gap))
+    wrong = np.r_[near, far[: settings.far_misses]]
+    return _examples(image, objects[: len(weights)], weights / weights.sum(), wrong, 1 / settings.near_misses)
+
+
+def corrected_examples(
+    image: int, xyxy: Floats, scores: Floats, corrections: Floats, settings: SelfTrainingSettings
+) -> Examples:
+    """The candidates that match the user's boxes against the best of all that do not."""
+    ious, order = iou(corrections, xyxy), np.argsort(-scores, kind="stable")
+    right = np.unique(ious.argmax(1)[ious.max(1) >= settings.near_iou])
+    wrong = order[ious.max(0)[order] < settings.near_iou][: 2 * settings.near_misses]
+    weights = np.full(len(right), settings.correction_weight / np.sqrt(max(len(right), 1)))
+    return _examples(image, right, weights, wrong, settings.correction_weight / settings.near_misses)
+
+
+def negative_examples(image: int, rows: Ints, weight: float) -> Examples:
+    """Candidates of an image that lacks the tag, which together count `weight`."""
+    return _examples(image, np.zeros(0, np.int64), np.zeros(0), rows, weight / len(rows))
+
+
+def fit_box_classifier(
+    candidates: Sequence[Candidates], examples: Sequence[Examples], folds: Folds, cost: float
+) -> Floats:
+    """A column of weights for each fold."""
+    features = np.vstack([candidates[each.image].features[each.rows] for each in examples])
+    costs = np.vstack([each.weights[:, None] * folds.sees[each.image] for each in examples]) * cost
+    targets = np.concatenate([each.targets for each in examples])
+    return fit_logistic(features, targets.astype(np.float32), costs.astype(np.float32))
+
+
+def _examples(image: int, right: Ints, weights: Floats, wrong: Ints, wrong_weight: float) -> Examples:
+    targets = np.r_[np.ones(len(right)), np.zeros(len(wrong))]
+    return Examples(image, np.r_[right, wrong], targets, np.r_[weights, np.full(len(wrong), wrong_weight)])

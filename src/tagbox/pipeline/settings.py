@@ -1,0 +1,254 @@
+"""Every number that steers `accurate` and `fast`. A model file holds them, so new defaults change no saved model.
+
+Those marked "fitted" come from `benchmarks/fit_constants.py`.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from tagbox.core.arrays import Floats
+from tagbox.features.patches import PATCH_COUNT
+from tagbox.features.proposals import TOKENS
+from tagbox.features.tiles import Tiling
+
+T = TypeVar("T")
+
+
+class Terms:
+    """The named terms of a linear score. They hold either its weights, or a value of each term for each box."""
+
+    def array(self) -> Floats:
+        """The terms along the last axis, so that `values.array() @ weights.array()` is the score."""
+        return np.stack(np.broadcast_arrays(*vars(self).values()), axis=-1)
+
+
+@dataclass(frozen=True)
+class Cues(Terms, Generic[T]):
+    """What speaks for a candidate before any box has been chosen."""
+
+    latent: T  # The presence model's score for the box, or for its best part.
+    evidence_inside: T  # The log of the mean chance that a patch in the box shows the class.
+    logit_inside: T  # The mean logit of that chance.
+    evidence_around: T  # The mean chance in a ring around the box.
+    region_overlap: T  # The box's best IoU with a region of the evidence.
+    log_area: T
+    words: T  # OWL-ViT's logit for the class's name and the stock words.
+    shift: T  # OWL-ViT's liking for the box, whatever the words.
+
+
+@dataclass(frozen=True)
+class ObjectTerms(Terms, Generic[T]):
+    """What tells whether a box after an image's best is one more object."""
+
+    bias: T
+    behind: T  # How far it scores below the best box.
+    strength: T  # How far it scores above the class's typical best box.
+    likeness: T  # The inner product of its features and the best box's.
+    size_gap: T  # The absolute log of the ratio of their areas.
+    crowding: T  # The log of how many boxes typically score near the best.
+
+
+@dataclass(frozen=True)
+class BoxTerms(Terms, Generic[T]):
+    """What tells whether a chosen candidate overlaps an object by half or more."""
+
+    bias: T
+    first: T  # 1 for the image's best box.
+    odds: T  # For the others, the log odds of being one more object.
+    score: T
+
+
+@dataclass(frozen=True)
+class RegionTerms(Terms, Generic[T]):
+    """What tells whether a region's box overlaps an object by half or more. See `Cues`."""
+
+    bias: T
+    log_area: T
+    logit_inside: T
+    evidence_around: T
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    """How images are described."""
+
+    patches: int = PATCH_COUNT
+    proposals: int = TOKENS
+    int8: bool = True
+    prototypes: float = 4  # An image has this many, times the square root of its number of patches.
+    ring_width: float = 0.25  # Of the ring around a box, as a share of the box's size.
+    whitening: float = 0.25  # Axes are divided by their variance to this power. 0.5 would whiten fully.
+
+
+@dataclass(frozen=True)
+class SampleSettings:
+    """How much is held in memory for learning. An image that is not zoomed is one tile."""
+
+    most_tiles: int = 2000
+    most_a_class: int = 150
+    fewest_a_class: int = 8
+
+
+@dataclass(frozen=True)
+class CandidateSettings:
+    """Which of OWL-ViT's boxes `accurate` considers, and their features."""
+
+    # Asked for together, these stand for "any object" better than those two words do.
+    stock_words: tuple[str, ...] = (
+        *("object", "thing", "animal", "person", "vehicle", "logo", "sign", "flower", "tool", "toy"),
+        *("bird", "building", "food", "bottle", "box", "hole", "stain", "label", "device", "ball"),
+    )
+    count: int = 128  # In an image of one tile. It grows as the square root of the number of tiles.
+    bag_share: float = 0.375  # The presence model sees this share of them, the most object-like.
+    shift_weight: float = 6  # Of the cue `shift` in objectness.
+    widths: tuple[int, int, int] = (
+        128,
+        128,
+        64,
+    )  # Values kept of the embedding, the mean patch, and that less its ring.
+    projection_boxes: int = 8000
+
+
+@dataclass(frozen=True)
+class PresenceSettings:
+    """The latent model that tells a class's images from the rest."""
+
+    rounds: int = 5
+    cost: float = 1000
+    most_negatives: int = 200
+    hint_images: int = 24  # Of each side, to match candidates against for the first latent values.
+    hint_weight: float = 4
+    cleanings: int = 2  # How often a class is learned again without the tags that look wrong,
+    clean_share: float = 0.15  # while more than this share of them does.
+    least_trust: float = 0.25  # An image whose tag is less likely to be right gets no box.
+    prototype_axes: int = 160  # `fast` learns on this many main axes of the prototypes,
+    prototype_images: int = 150  # found from about this many images.
+
+
+@dataclass(frozen=True)
+class EvidenceSettings:
+    """Patch contrast, and the patch classifier that it trains."""
+
+    matched: int = 32  # Tagged images that are matched against each other, and against as many similar negatives.
+    negative_pool: int = 128  # Those negatives come from this many.
+    tagged_share: float = 1 / 2  # This share of the tagged images must match a patch; the rest may show another side.
+    untagged_share: float = 1 / 6  # A match in this share of the negatives counts against it.
+    backdrop_weight: float = 0.5  # Context that always comes with the object, such as water, reaches the border.
+    usual_backdrop: float = 0.3
+    sure: float = 0.6  # Patches of at least this contrast are the object,
+    unlikely: float = 0.2  # and those of at most this are not.
+    cost: float = 300
+    steps: int = 12
+    refits: int = 2  # On its own output:
+    refit_sure: float = 0.3  # patches above this share of the image's highest logit are the object,
+    refit_unlikely: float = -1  # and those below this logit are not.
+    correction_weight: float = 4
+    correction_inset: float = 0.15  # This share of the user's box, at each side, may not be the object.
+
+
+@dataclass(frozen=True)
+class RegionSettings:
+    """The connected regions of a map of patch logits, which are the boxes of `fast`."""
+
+    level: float = 0.2  # A region is where the logit is above this share of the image's highest.
+    other_levels: tuple[float, ...] = (0.0, 0.1, 0.3, 0.4, 0.5, 0.6)  # The user's boxes may choose one of these.
+    least_mass: float = 0.25  # Of a region that is kept, as a share of the heaviest one's.
+    upsampling: int = 4
+    sharpness: float = 15  # How alike two patches must be to share their logits.
+    most_smoothed: int = 1000  # Patches. A larger map is not smoothed.
+    latent_weight: float = 0.25  # Of the presence model in the map. It judges the class well, but not its extent.
+    most_boxes: int = 30
+    certainty: RegionTerms[float] = field(default=RegionTerms(2.0, 0.63, 0.7, -7.4))  # Fitted log odds.
+
+
+@dataclass(frozen=True)
+class CueSettings:
+    """The first score of a candidate."""
+
+    weights: Cues[float] = field(default=Cues(0.5, 1.0, 0.3, -8.0, 2.0, -0.5, 1.2, 6.0))
+    dilution: float = 0.5  # A box inherits the latent score of a part, less this times the log of their areas' ratio.
+    evidence_floor: float = 0.02  # Added to the chance before its log is taken.
+    decisiveness: float = 5  # How strongly the word that agrees best with the tags outweighs the others.
+    name_odds: float = 5  # How much likelier than any one stock word the class's name is to be the right one.
+    stiffness: float = 3  # How many corrected images it takes to move a weight far.
+
+
+@dataclass(frozen=True)
+class SelfTrainingSettings:
+    """The box classifiers, and the examples that they are trained on."""
+
+    rounds: int = 4
+    cue_share: float = 0.5  # What the first score adds to a class's own classifier,
+    shared_share: float = 0.5  # and what the classifier of all classes adds.
+    cost: float = 90
+    shared_cost: float = 1000
+    most_shared_images: int = 500
+    least_chance: float = 0.6  # Of a further box that is an example. Less would let errors grow from round to round.
+    most_objects: int = 8  # In one image.
+    near_misses: int = 6  # Negatives in each image that are a part of a chosen box, or hold one:
+    near_iou: float = 0.4  # they overlap it by less than this,
+    near_inside: float = 0.6  # and more than this share of the smaller lies in the larger.
+    far_misses: int = 3  # Negatives in each image that are apart from the chosen boxes:
+    far_inside: float = 0.3  # less than this share of the smaller lies in the larger,
+    far_gap: float = 6  # and they score this much less, or they might be further objects.
+    hard_negatives: int = 3  # In each untagged image, by latent score
+    hard_objectness: float = 0.5  # plus this times objectness.
+    negative_weight: float = 3  # Of all untagged images together, over that of all tagged ones.
+    correction_weight: float = 3
+
+
+@dataclass(frozen=True)
+class SelectionSettings:
+    """From the scores of an image's candidates to its objects."""
+
+    rivalry: float = 4.5  # What a box loses if another tag of the image is sure of it,
+    rival_iou: float = 0.5  # or of a box that overlaps it by this much.
+    max_iou: float = 0.3  # A box that overlaps a better one by more is the same object,
+    max_inside: float = 0.8  # and so is one that lies in or around it by more than this share.
+    reach: float = 10  # How far below the best score candidates are still considered.
+    most_objects: int = 60
+    crowd_gap: float = 2  # Boxes this close to the best score count fully towards `crowding`.
+    odds: ObjectTerms[float] = field(default=ObjectTerms(-1.2, -0.15, 0.4, 1.0, -0.4, 1.3))  # Fitted log odds.
+    keep: float = 0.3  # The chance above which keeping a box raises the expected F1: about half the F1 to be had.
+    same_box: float = 0.45  # Candidates that overlap a chosen one by more are averaged into it.
+    certainty: BoxTerms[float] = field(default=BoxTerms(1.2, 0.95, 0.35, 0.4))  # Fitted log odds.
+
+
+@dataclass(frozen=True)
+class ZoomSettings:
+    """When a class is learned again on tiles."""
+
+    tiling: Tiling = field(default=Tiling())
+    small: float = 0.1  # An object's size as a share of the image's, below which it spans under three patches.
+    weak_auc: float = 0.9
+    fewest_negatives: int = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of each stage."""
+
+    features: FeatureSettings = field(default=FeatureSettings())
+    sample: SampleSettings = field(default=SampleSettings())
+    candidates: CandidateSettings = field(default=CandidateSettings())
+    presence: PresenceSettings = field(default=PresenceSettings())
+    evidence: EvidenceSettings = field(default=EvidenceSettings())
+    regions: RegionSettings = field(default=RegionSettings())
+    cues: CueSettings = field(default=CueSettings())
+    self_training: SelfTrainingSettings = field(default=SelfTrainingSettings())
+    selection: SelectionSettings = field(default=SelectionSettings())
+    zoom: ZoomSettings = field(default=ZoomSettings())
+
+    def with_rounds(self, rounds: int | None) -> "Settings":
+        """Apply `--rounds`. With 0 the presence model is still learned, to check the class, but moves no box."""
+        if rounds is None:
+            return self
+        limited = replace(
+            self, self_training=replace(self.self_training, rounds=min(self.self_training.rounds, rounds))
+        )
+        if rounds:
+            return replace(limited, presence=replace(self.presence, rounds=rounds))
+        cues = replace(self.cues, weights=replace(self.cues.weights, latent=0.0))
+        return replace(limited, cues=cues, regions=replace(self.regions, latent_weight=0.0))

@@ -1,0 +1,106 @@
+"""Stage 1: a bounded sample of the images, in memory. Later stages number images by their place in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from tagbox import progress
+from tagbox.core.arrays import Floats, Ints, Mask
+from tagbox.core.vectors import unit, whitening_axes
+from tagbox.data.lookalikes import lookalike_groups
+from tagbox.features.store import Described
+from tagbox.method import Task
+from tagbox.pipeline.candidates import CandidateEncoder, embed_words
+from tagbox.pipeline.reading import Bag, FeatureReader, ImageFeatures
+from tagbox.pipeline.settings import SampleSettings, Settings
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The features that learning needs. None depends on tags or corrections.
+
+    Attributes:
+        indices: Where each image is in the task.
+        by_digest: The images again, by content.
+        embeddings: A row for each image.
+        groups: Each image's group of near duplicates.
+        bags: Each image's bag, in the basis in which presence is learned.
+        from_basis: Turns a linear model of `bags` into one of `ImageFeatures.bag`.
+    """
+
+    indices: Ints
+    images: Sequence[ImageFeatures]
+    by_digest: Mapping[str, ImageFeatures]
+    encoder: CandidateEncoder | None
+    embeddings: Floats
+    groups: Ints
+    bags: Sequence[Bag]
+    from_basis: Floats
+
+    def similar_negatives(self, tagged: Mask, trusted: Mask, count: int) -> Ints:
+        """The untagged images that look most like the tagged ones, each of which nominates its nearest in turn."""
+        untagged = np.flatnonzero(~tagged & trusted)
+        ranks = np.argsort(np.argsort(-self.embeddings[untagged] @ self.embeddings[tagged & trusted].T, axis=0), axis=0)
+        return np.asarray(untagged[np.argsort(ranks.min(1), kind="stable")[:count]])
+
+
+def read_training_set(task: Task, indices: Ints, reader: FeatureReader, earlier: TrainingSet | None) -> TrainingSet:
+    """Sample the task's images at `indices`, and read those that `earlier` does not hold."""
+    offered, held = [task.images[index] for index in indices], dict(earlier.by_digest if earlier else {})
+    reader.describe_tiles([image for image in offered if image.digest not in held])
+    indices = sample_images(task, indices, float(np.mean(list(map(reader.tiles, offered)))), reader.settings.sample)
+    if earlier and np.array_equal(indices, earlier.indices):
+        return earlier
+    sample = [task.images[index] for index in indices]
+    encoder = earlier.encoder if earlier else _fit_encoder(task, sample, reader)
+    missing = [image for image in sample if image.digest not in held]
+    read = reader.store.workers.map(partial(reader.read, encoder, training=True), missing)
+    held.update(zip((i.digest for i in missing), progress.track(read, "Reading features", len(missing)), strict=True))
+    by_digest = {image.digest: held[image.digest] for image in sample}
+    images = list(by_digest.values())
+    embeddings, layouts = np.array([i.embedding for i in images]), np.array([i.prototypes.layout for i in images])
+    groups = lookalike_groups(unit(layouts - layouts.mean(0)))
+    bags, from_basis = (_candidate_bags if encoder else _prototype_bags)(images, reader.settings)
+    return TrainingSet(indices, images, by_digest, encoder, embeddings, groups, bags, from_basis)
+
+
+def sample_images(task: Task, indices: Ints, tiles: float, settings: SampleSettings) -> Ints:
+    """Of many images, of `tiles` tiles each: a share for each class, the corrected first, and two of background."""
+    if len(indices) * tiles <= settings.most_tiles / 2:
+        return indices
+    share = settings.most_tiles / tiles / (len(task.labels) + 2)
+    count = int(np.clip(share, settings.fewest_a_class, settings.most_a_class))
+    order = np.random.default_rng(task.seed).permutation(indices)
+    order = order[np.argsort(~np.isin(order, [image for image, _ in task.corrections]), kind="stable")]
+    background = order[~task.tags[order].any(1)][: 2 * count]
+    tagged = [order[column[order]][:count] for column in task.tags.T]
+    return np.asarray(np.unique(np.concatenate([background, *tagged])))
+
+
+def _fit_encoder(task: Task, images: Sequence[Described], reader: FeatureReader) -> CandidateEncoder | None:
+    if not reader.has_candidates:
+        return None
+    queries, rows = embed_words(task.classes, reader.settings), []
+    for index in np.random.default_rng(task.seed).permutation(len(images)):
+        rows.append(reader.read_raw(images[index], queries)[0].candidates.features)
+        if sum(map(len, rows)) >= reader.settings.candidates.projection_boxes:
+            break
+    return CandidateEncoder.fit(queries, np.vstack(rows), reader.settings)
+
+
+def _candidate_bags(images: Sequence[ImageFeatures], settings: Settings) -> tuple[list[Bag], Floats]:
+    """The encoder has whitened these already."""
+    bags = [image.bag(settings) for image in images]
+    return bags, np.eye(bags[0].features.shape[1] + 1, dtype=np.float32)
+
+
+def _prototype_bags(images: Sequence[ImageFeatures], settings: Settings) -> tuple[list[Bag], Floats]:
+    """On a few half-whitened axes the latent learner needs fewer steps, and each costs less."""
+    step = 1 + len(images) // settings.presence.prototype_images
+    sample = np.vstack([image.prototypes.vectors() for image in images[::step]])
+    mean, axes = sample.mean(0), whitening_axes(sample, settings.presence.prototype_axes, settings.features.whitening)
+    axes /= np.linalg.norm((sample - mean) @ axes, axis=1).mean() + 1e-6
+    bags = [Bag((rows - mean) @ axes, priors) for rows, priors in (image.bag(settings) for image in images)]
+    return bags, np.block([[axes, np.zeros_like(mean)[:, None]], [-mean @ axes, np.float32(1)]])

@@ -1,0 +1,37 @@
+"""An image's features as visual words, each with a signature that tells apart the features that share the word."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.linalg import hadamard
+
+from tagbox.core.arrays import Floats, Ints
+from tagbox.search.sift import WIDTH
+
+_ROTATION = hadamard(WIDTH, np.float32)
+"""Spreads the variance evenly over a signature's bits."""
+
+
+class Bag(NamedTuple):
+    """Parallel arrays, a row for each different word.
+
+    Attributes:
+        words: Ascending.
+        counts: How many features have the word.
+        signatures: A bit a dimension: on which side of the word's centre those features lie, on average.
+    """
+
+    words: Ints
+    counts: Ints
+    signatures: NDArray[np.uint64]
+
+
+def make_bag(features: Floats, words: Ints, centres: Floats) -> Bag:
+    """Pool the features of each word into one signature (Tolias, Avrithis and Jégou, 2013)."""
+    present, rows, counts = np.unique(words, return_inverse=True, return_counts=True)
+    entries = np.ones(len(words), np.float32), (rows, np.arange(len(words)))
+    residuals = sparse.csr_array(entries, shape=(len(present), len(words))) @ (features - centres[words])
+    signatures = np.packbits(residuals @ _ROTATION > 0, axis=1).view(np.uint64)
+    return Bag(present.astype(np.int32), counts.astype(np.int32), signatures)
