@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from objectness import generic_boxes
 
 from tagbox.classic.image_features import ImageFeatures, word_describer
 from tagbox.classic.initial import TaggedImage
@@ -21,7 +22,7 @@ from tagbox.compute.threads import batched_map
 from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.dataset import Dataset
 from tagbox.evaluation import evaluate
-from tagbox.features.proposals import ProposalDescriber, generic_boxes
+from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import FeatureStore
 from tagbox.formats import read_boxes
 from tagbox.method import Task

@@ -11,11 +11,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from objectness import generic_boxes
 
 from tagbox.annotator import Annotator
 from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.dataset import Dataset
-from tagbox.features.proposals import ProposalDescriber, generic_boxes
+from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import FeatureStore
 from tagbox.formats import read_boxes
 from tagbox.search.collection import Collection

@@ -49,8 +49,3 @@ def resize(rgb: Pixels, size_wh: tuple[int, int]) -> Pixels:
 def patch_grid(arrays: Arrays) -> Floats:
     """The (height, width, 384) unit vectors of a described image."""
     return unpack(arrays["patches"])
-
-
-def image_embedding(arrays: Arrays) -> Floats:
-    """One unit vector for a described image."""
-    return arrays["whole"]

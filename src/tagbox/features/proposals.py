@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
 from tagbox.core.arrays import Arrays, Floats, Pixels
-from tagbox.core.geometry import suppress
 from tagbox.core.vectors import pack, unpack
 from tagbox.features.cache import FeatureCache
 from tagbox.features.patches import MAX_SIDE, resize
@@ -16,7 +14,6 @@ from tagbox.networks.specs import OWLVIT, OWLVIT_GRID, Backend
 
 TOKENS = 432
 """A 4:3 photo at the network's full width."""
-ANY_OBJECT = "a photo of an object"
 
 
 @dataclass(frozen=True)
@@ -69,14 +66,3 @@ def query_logits(arrays: Arrays, queries: Floats) -> Floats:
     """The network's logit for each box (rows) and each query (columns)."""
     logits: Floats = (unpack(arrays["embeddings"]) @ queries.T + arrays["shift"][:, None]) * arrays["scale"][:, None]
     return logits
-
-
-def generic_boxes(arrays: Arrays, count: int) -> Floats:
-    """The `count` most object-like boxes that overlap by at most half, in pixels of the original."""
-    best = suppress(arrays["xyxy"], query_logits(arrays, _any_object())[:, 0], 0.5)[:count]
-    return np.asarray(arrays["xyxy"][best] * np.tile(arrays["size_wh"], 2))
-
-
-@cache
-def _any_object() -> Floats:
-    return embed_prompts([ANY_OBJECT])

@@ -13,7 +13,7 @@ from tagbox.data.images import ImageSource, Skipped
 from tagbox.data.names import safe_part
 from tagbox.data.sources import Images, image_sources
 from tagbox.errors import InputError
-from tagbox.features.patches import PatchDescriber, image_embedding
+from tagbox.features.patches import PatchDescriber
 from tagbox.features.store import Described, FeatureStore
 from tagbox.partition.estimator import ContextPartitioner
 from tagbox.partition.problem import margins
@@ -101,7 +101,7 @@ def _embed(
         outcomes = store.describe(sources, [describer])
         readable = [item for item in outcomes if isinstance(item, Described)]
         ordered = sorted(readable, key=lambda image: image.digest)
-        vectors = {image.digest: image_embedding(store.load(image, describer, "whole")) for image in ordered}
+        vectors = {image.digest: store.load(image, describer, "whole")["whole"] for image in ordered}
     skipped = [Skipped(prefix + item.name, item.cause) for item in outcomes if isinstance(item, Skipped)]
     for name, cause in skipped:
         log.warning("Skipped %s: %s.", name, cause)

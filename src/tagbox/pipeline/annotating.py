@@ -39,15 +39,11 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
         if len(rest):  # The further scores show better how often tags are wrong.
             trust = fit_trust(held_out[label], task.tags[:, label], task.supervision(label).corrected)
         own = {index: findings[label] for index, findings in by_image.items() if label in findings}
-        classes[label] = LearnedClass(
-            findings=_weighed(own, trust, reader.settings.presence.least_trust),
-            held_out=held_out[label],
-            trust=trust,
-            objectives=presence.objectives if task.rounds != 0 else [],
-            exhibits=_exhibits(own),
-            notes=({"weight of the name": round(float(cues.word_shares[-1]), 2)} if cues else {})
-            | {"zoomed": reader.tiled},
-        )
+        weighed = _weighed(own, trust, reader.settings.presence.least_trust)
+        objectives = presence.objectives if task.rounds != 0 else []
+        notes = {"weight of the name": round(float(cues.word_shares[-1]), 2)} if cues.rows else {}
+        notes["zoomed"] = reader.tiled
+        classes[label] = LearnedClass(weighed, held_out[label], trust, objectives, _exhibits(own), notes)
     return classes
 
 

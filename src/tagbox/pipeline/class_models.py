@@ -7,9 +7,8 @@ import numpy as np
 from tagbox.learning.margins import fit_margins
 from tagbox.pipeline.model import ClassModel
 from tagbox.pipeline.regions import fit_level, smoothed_logits
-from tagbox.pipeline.self_training import FoldedRanker
 from tagbox.pipeline.settings import Settings
-from tagbox.pipeline.state import ClassState, DetectorState
+from tagbox.pipeline.state import ClassState, DetectorState, FoldedRanker
 from tagbox.pipeline.training_set import TrainingSet
 
 

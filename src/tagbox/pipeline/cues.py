@@ -12,6 +12,7 @@ from tagbox.core.arrays import Floats, Ints, Mask
 from tagbox.core.geometry import area, intersection, iou
 from tagbox.core.grids import inside_and_ring
 from tagbox.learning.logistic import apply
+from tagbox.method import Supervision
 from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.presence import Presence
 from tagbox.pipeline.regions import regions
@@ -20,31 +21,31 @@ from tagbox.pipeline.training_set import TrainingSet
 
 
 class ClassCues(NamedTuple):
-    """The cues of one class in the training set.
+    """The cues of one class in the training set. `ClassCues()` is the empty case.
 
     Attributes:
         word_shares: As in `Ranker`.
-        cues: For each tagged image, a row a candidate and a column a cue.
+        rows: For each tagged image, a row a candidate and a column a cue.
         hard_negatives: For the untagged images that look most like the class, the candidates that do.
     """
 
-    word_shares: Floats
-    cues: Mapping[int, Floats]
-    hard_negatives: Mapping[int, Ints]
+    word_shares: Floats = np.zeros(0)
+    rows: Mapping[int, Floats] = {}
+    hard_negatives: Mapping[int, Ints] = {}
 
 
 def class_cues(
-    data: TrainingSet, label: int, tagged: Mask, presence: Presence, evidence: Floats, settings: Settings
+    data: TrainingSet, label: int, presence: Presence, evidence: Floats, given: Supervision, settings: Settings
 ) -> ClassCues:
     """Measure the cues out of fold, and learn from them which words suit the class."""
     cues, words = {}, {}
-    for index in np.flatnonzero(tagged).tolist():
+    for index in np.flatnonzero(given.tagged).tolist():
         image, latent = data.images[index], presence.folds.model(presence.weights, index)
         cues[index] = wordless_cues(image.candidates, latent, apply(evidence, image.grid()), settings)
         words[index] = word_logits(image.candidates, label, settings)
     shares = fit_word_shares(zip(cues.values(), words.values(), strict=True), settings)
     rows = {index: replace(cues[index], words=words[index] @ shares).array() for index in cues}
-    return ClassCues(shares, rows, _hard_negatives(data, tagged, presence, settings))
+    return ClassCues(shares, rows, _hard_negatives(data, given.tagged, presence, settings))
 
 
 def wordless_cues(candidates: Candidates, latent: Floats, logits: Floats, settings: Settings) -> Cues[Floats]:

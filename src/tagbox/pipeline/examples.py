@@ -1,6 +1,6 @@
 """The training examples that an image gives a classifier of candidates, and that classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +48,9 @@ def corrected_examples(
     return _examples(image, right, weights, wrong, settings.correction_weight / settings.near_misses)
 
 
-def negative_examples(image: int, rows: Ints, weight: float) -> Examples:
-    """Candidates of an image that lacks the tag, which together count `weight`."""
-    return _examples(image, np.zeros(0, np.int64), np.zeros(0), rows, weight / len(rows))
+def negatives(rows: Mapping[int, Ints], weight: float) -> list[Examples]:
+    """Candidates of untagged images, by image, which all together count `weight`."""
+    return [Examples(i, r, np.zeros(len(r)), np.full(len(r), weight / len(rows) / len(r))) for i, r in rows.items()]
 
 
 def fit_box_classifier(
@@ -64,5 +64,6 @@ def fit_box_classifier(
 
 
 def _examples(image: int, right: Ints, weights: Floats, wrong: Ints, wrong_weight: float) -> Examples:
-    targets = np.r_[np.ones(len(right)), np.zeros(len(wrong))]
-    return Examples(image, np.r_[right, wrong], targets, np.r_[weights, np.full(len(wrong), wrong_weight)])
+    rows = np.concatenate([right, wrong])
+    targets = np.repeat([1.0, 0.0], [len(right), len(wrong)])
+    return Examples(image, rows, targets, np.concatenate([weights, np.full(len(wrong), wrong_weight)]))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tagbox.core.arrays import Floats
 from tagbox.core.vectors import unpack
-from tagbox.features.patches import PatchDescriber, image_embedding, patch_grid
+from tagbox.features.patches import PatchDescriber, patch_grid
 from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import Described, Describer, FeatureStore
 from tagbox.features.tiles import TiledPatches, TiledProposals
@@ -81,7 +81,7 @@ class FeatureReader:
         if queries is not None:
             proposals = self.store.load(image, describers[1])
             found = raw_candidates(proposals, grid, queries, self.tiles(image), self.settings)
-        return ImageFeatures(image.size_wh, arrays["patches"], image_embedding(arrays), found, Prototypes()), grid
+        return ImageFeatures(image.size_wh, arrays["patches"], arrays["whole"], found, Prototypes()), grid
 
     def read(self, encoder: CandidateEncoder | None, image: Described, *, training: bool = False) -> ImageFeatures:
         """One image."""
@@ -95,12 +95,8 @@ class FeatureReader:
 
 def network_describers(backend: Backend, settings: Settings, proposals: bool, *, tiled: bool) -> list[Describer]:
     """The describer of patches, and after it that of `proposals` if they are wanted."""
-    whole: list[Describer] = [
-        PatchDescriber(backend, count=settings.features.patches),
-        ProposalDescriber(backend, tokens=settings.features.proposals),
-    ]
-    tiles: list[Describer] = [
-        TiledPatches(whole[0], settings.zoom.tiling),
-        TiledProposals(whole[1], settings.zoom.tiling),
-    ]
-    return (tiles if tiled else whole)[: 2 if proposals else 1]
+    patches: Describer = PatchDescriber(backend, count=settings.features.patches)
+    boxes: Describer = ProposalDescriber(backend, tokens=settings.features.proposals)
+    if tiled:
+        patches, boxes = TiledPatches(patches, settings.zoom.tiling), TiledProposals(boxes, settings.zoom.tiling)
+    return [patches, boxes] if proposals else [patches]

@@ -1,6 +1,6 @@
 """From the scores of an image's candidates to its objects. Boxes are in shares of the image's sides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ def distinct(xyxy: Floats, scores: Floats, settings: SelectionSettings) -> Ints:
     return np.asarray(near[best[: settings.most_objects]])
 
 
-def fit_typical(rankings: Sequence[Ranking], settings: SelectionSettings) -> Typical:
+def fit_typical(rankings: Iterable[Ranking], settings: SelectionSettings) -> Typical:
     """From a class's ranking in each of its images."""
     objects = [scores[rows] for scores, rows in rankings]
     crowds = [np.log(np.exp(np.minimum(scores - scores[0] + settings.crowd_gap, 0)).sum()) for scores in objects]

@@ -11,12 +11,12 @@ from tagbox.core.arrays import Ints
 from tagbox.method import Learned, Task
 from tagbox.pipeline.annotating import annotate
 from tagbox.pipeline.class_models import class_model, with_users_margins
-from tagbox.pipeline.cues import class_cues
+from tagbox.pipeline.cues import ClassCues, class_cues
 from tagbox.pipeline.evidence import fit_evidence
 from tagbox.pipeline.model import Detector, PipelineModel
 from tagbox.pipeline.presence import fit_presence
 from tagbox.pipeline.reading import FeatureReader
-from tagbox.pipeline.self_training import ClassInput, self_train
+from tagbox.pipeline.self_training import SelfTraining
 from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.state import ClassState, DetectorState, State
 from tagbox.pipeline.training_set import TrainingSet, read_training_set
@@ -43,9 +43,8 @@ def _learn_detector(task: Task, indices: Ints, reader: FeatureReader, earlier: D
     data = read_training_set(task, indices, reader, earlier.data if earlier else None)  # 1
     learned = parallel_map(partial(_learn_class, task, data, settings, earlier), task.labels)  # 2 to 4
     classes = dict(zip(task.labels, progress.track(learned, "Learning classes", len(task.labels)), strict=True))
-    inputs = {label: ClassInput(c.supervision, c.presence, c.cues) for label, c in classes.items() if c.cues}
     candidates = [image.candidates for image in data.images]
-    rankers = self_train(candidates, data.groups, inputs, task.seed, settings) if inputs else {}  # 5
+    rankers = SelfTraining(candidates, classes, settings).fit(data.groups, task.seed) if data.encoder else {}  # 5
     models = {label: class_model(data, state, rankers.get(label), settings) for label, state in classes.items()}  # 6
     detector = Detector(reader.tiled, data.encoder, models)
     return with_users_margins(DetectorState(data, classes, rankers, detector), settings)
@@ -59,5 +58,5 @@ def _learn_class(
         return same
     presence = fit_presence(data, supervision, settings)  # 2
     evidence = fit_evidence(data, supervision, presence.trusted, task.seed, settings.evidence)  # 3
-    cues = class_cues(data, label, supervision.tagged, presence, evidence, settings) if data.encoder else None  # 4
+    cues = class_cues(data, label, presence, evidence, supervision, settings) if data.encoder else ClassCues()  # 4
     return ClassState(supervision, presence, evidence, cues)

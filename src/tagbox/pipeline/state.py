@@ -1,16 +1,16 @@
 """What a fit keeps in memory, so that it can learn again from new corrections without reading features."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tagbox.core.arrays import Floats
+from tagbox.learning.folds import Folds
 from tagbox.method import Finding, Supervision
 from tagbox.pipeline.cues import ClassCues
-from tagbox.pipeline.model import ClassModel, Detector
+from tagbox.pipeline.model import ClassModel, Detector, Ranker, Typical
 from tagbox.pipeline.presence import Presence
 from tagbox.pipeline.scoring import detect
-from tagbox.pipeline.self_training import FoldedRanker
 from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.training_set import TrainingSet
 
@@ -21,7 +21,37 @@ class ClassState(NamedTuple):
     supervision: Supervision
     presence: Presence
     evidence: Floats
-    cues: ClassCues | None
+    cues: ClassCues
+
+
+@dataclass(frozen=True, eq=False)
+class FoldedRanker:
+    """A class's `Ranker`, with a column for each fold in its linear models.
+
+    Attributes:
+        own: The class's own classifier, on the folds of `presence`.
+        shared: The classifier of all classes, on `shared_folds`. From many more images than any class has, it learns
+            what an object of this set looks like when it is boxed well.
+    """
+
+    presence: Presence
+    word_shares: Floats
+    cue_weights: Floats
+    own: Floats
+    shared: Floats
+    shared_folds: Folds
+    typical: Typical = field(default=Typical())
+
+    def held_out(self, image: int) -> Ranker:
+        """The ranker that did not see an image of the training set."""
+        latent, own = (self.presence.folds.model(weights, image) for weights in (self.presence.weights, self.own))
+        classifier = own + self.shared_folds.model(self.shared, image)
+        return Ranker(latent, self.word_shares, self.cue_weights, classifier, self.typical)
+
+    def mean(self) -> Ranker:
+        """The ranker for new images."""
+        latent, classifier = self.presence.weights.mean(1), (self.own + self.shared).mean(1)
+        return Ranker(latent, self.word_shares, self.cue_weights, classifier, self.typical)
 
 
 @dataclass(frozen=True, eq=False)
