@@ -15,7 +15,7 @@ from tagbox.data.images import read_image
 from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
 from tagbox.formats.split import validation_mask
 
-KNOWN_IMAGES, COPIES = 5, 2
+CORRECTED_IMAGES, COPIES = 5, 2
 
 
 def f1(bench, annotations):
@@ -90,13 +90,13 @@ def frames(bench, fit, _):
     return {"10 images a class, 3 frames of each": f1(part, fit(Dataset.from_images(images, tags * (COPIES + 1))))}
 
 
-def known(bench, fit, _):
+def corrected(bench, fit, _):
     """The true boxes of 5 images a class are given, and the other images are scored."""
     order = np.random.default_rng(0).permutation(len(bench.dataset))
     given = np.zeros(len(order), bool)
-    given[np.concatenate([order[tagged[order]][:KNOWN_IMAGES] for tagged in bench.dataset.tags.T])] = True
+    given[np.concatenate([order[tagged[order]][:CORRECTED_IMAGES] for tagged in bench.dataset.tags.T])] = True
     runs = {"before": fit(bench.dataset), "after": fit(bench.dataset, bench.only(given).truth)}
-    return {f"Other images, {when} 5 known a class": f1(bench.only(~given), run) for when, run in runs.items()}
+    return {f"Other images, {when} 5 corrected a class": f1(bench.only(~given), run) for when, run in runs.items()}
 
 
 def predict(bench, fit, _):
@@ -125,7 +125,7 @@ class Fit:
         return Annotator(self.method).fit(dataset, boxes).annotations_
 
 
-TRIALS = {trial.__name__: trial for trial in (plain, names, few, wrong, negatives, frames, known, predict)}
+TRIALS = {trial.__name__: trial for trial in (plain, names, few, wrong, negatives, frames, corrected, predict)}
 
 
 def main():

@@ -12,7 +12,7 @@ from tagbox.core.arrays import Floats, Ints
 from tagbox.learning.folds import FOLDS, Folds
 
 MOST_NEGATIVES = 400
-"""That a fold's model trains on."""
+"""A fold's model trains on at most this many negative images."""
 MOST_ROUNDS = 1
 
 

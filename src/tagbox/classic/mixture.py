@@ -10,7 +10,7 @@ MIN_GAIN = 0.3
 """The least rise in log likelihood, a pixel, for which a component is added."""
 PREFERENCE = 0.8
 HALF_EXTENT = 1.6
-"""In standard deviations."""
+"""A box reaches this many standard deviations from its component's mean."""
 MAX_POINTS = 300
 ITERATIONS = 25
 MIN_VARIANCE = 1.0

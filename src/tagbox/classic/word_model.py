@@ -9,7 +9,7 @@ from tagbox.core.kernels import kernel
 
 RANDOM_BOXES = 5
 SHORTEST_SIDE = 0.25
-"""Of a random box, as a share of the image's."""
+"""The least width and height of a random box, as a share of the image's."""
 BLUR = 3.0
 
 

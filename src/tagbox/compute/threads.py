@@ -14,7 +14,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 single_threaded_blas = SharedOverride(lambda: threadpool_limits(1, user_api="blas"))
-"""For work that is spread over threads already, or whose products are too small to gain from more."""
+"""Holds BLAS to one thread, for work that is spread over threads already or has only small products."""
 BATCHES_A_CORE = 8
 
 

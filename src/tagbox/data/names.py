@@ -126,7 +126,7 @@ def _wanted(name: str, flat: bool) -> tuple[str, str]:
 
 
 def folded(name: str) -> str:
-    """Equal for names that differ only by case, by how accents are stored or by the kind of space."""
+    """A key that is equal for names that differ only by case, by how accents are stored or by the kind of space."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 

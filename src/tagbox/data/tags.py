@@ -33,7 +33,7 @@ def tidy(tag: str) -> str:
 
 
 def tag_key(tag: str) -> str:
-    """Equal for two spellings of one tag."""
+    """A key that is equal for two spellings of one tag."""
     return unicodedata.normalize("NFKC", tidy(tag)).casefold().removesuffix(".")
 
 

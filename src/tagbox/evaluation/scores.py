@@ -111,7 +111,7 @@ _ByImage = dict[str, Boxes]
 
 
 def _grouped(boxes: BoxSet, part: str = "boxes") -> defaultdict[str, _ByImage]:
-    """By class and image. Predictions come best first; objects of equal score keep their order."""
+    """The boxes by class and image. Predictions come best first; objects of equal score keep their order."""
     groups: defaultdict[str, _ByImage] = defaultdict(dict)
     for image in boxes.images:
         found: Boxes = getattr(image, part)

@@ -15,7 +15,7 @@ from tagbox.learning.alternation import Solution, alternate
 from tagbox.learning.logistic import apply, log_loss, minimise, penalty
 
 STEPS = 8
-"""Of L-BFGS in each round. The next round goes on from there."""
+"""The steps of L-BFGS in each round. The next round goes on from there."""
 
 
 def bag_score(scores: Floats, priors: Floats) -> Floats:

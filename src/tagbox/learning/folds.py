@@ -37,5 +37,5 @@ class Folds:
         return np.asarray(~self.sees[np.arange(len(self.of)), self.of])
 
     def model(self, weights: Floats, image: int) -> Floats:
-        """Of `weights` with a column for each fold, those that did not see an image."""
+        """The column of `weights` that did not see an image."""
         return weights[:, self.of[image]]

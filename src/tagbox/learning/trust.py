@@ -9,9 +9,9 @@ from tagbox.core.arrays import Floats, Mask
 
 FEWEST = 4
 LEAST_SEPARATION = 0.9
-"""In deviations between typical tagged and untagged images. A weaker model is more often wrong than the tags are."""
+"""Typical tagged and untagged images must lie this many deviations apart. A weaker model errs more than the tags."""
 STEEPNESS = 2.5
-"""Times the slope that Gaussian scores would give. Wrong tags widen the spread, which would hide them."""
+"""The slope is this many times the one that Gaussian scores would give. Wrong tags widen the spread, which would hide them."""
 MOST_LOGITS = 20.0
 MOST_WRONG = 0.4
 

@@ -59,7 +59,7 @@ class Backend(Protocol):
         """Make a network ready, fetching it if need be."""
 
     def dinov2(self, rgb: Pixels) -> Tokens:
-        """For an image whose sides are multiples of the patch size."""
+        """Run DINOv2 on an image whose sides are multiples of the patch size."""
 
     def owlvit(self, rgb: Pixels) -> Detections:
-        """For an image of whole patches, at most `OWLVIT_GRID` a side. Boxes are in shares of that full square."""
+        """Run OWL-ViT on whole patches, at most `OWLVIT_GRID` a side. Boxes are in shares of that full square."""

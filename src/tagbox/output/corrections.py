@@ -77,17 +77,17 @@ def find_corrections(
         pairs = product(digests.items(), enumerate(classes))
         rows |= {(name, label): base.boxes[d, title] for (name, d), (label, title) in pairs if (d, title) in earlier}
     if not rows:
-        warnings.append("The known boxes hold none that you drew, changed or deleted, so they teach nothing.")
+        warnings.append("The corrections hold no box that you drew, changed or deleted, so they teach nothing.")
     return Corrections({key: np.reshape(value, (-1, 4)) for key, value in rows.items()}, warnings)
 
 
 def _check_images(aligned: BoxSet, strangers: Sequence[str], example: str) -> list[str]:
     if not aligned.images:
         names = f" They name '{strangers[0]}', where the images have names like '{example}'." if strangers else ""
-        raise InputError(f"The known boxes are for none of the images in this run.{names}")
+        raise InputError(f"The corrections are for none of the images in this run.{names}")
     if not strangers:
         return []
-    return [f"The known boxes name images that are not in this run ({len(strangers)}, such as '{strangers[0]}')."]
+    return [f"The corrections name images that are not in this run ({len(strangers)}, such as '{strangers[0]}')."]
 
 
 def _check_classes(aligned: BoxSet, classes: Sequence[str]) -> list[str]:
@@ -95,8 +95,8 @@ def _check_classes(aligned: BoxSet, classes: Sequence[str]) -> list[str]:
     foreign = ", ".join(f"'{name}'" for name in sorted(used.difference(classes)))
     if foreign and used.isdisjoint(classes):
         tags = ", ".join(f"'{name}'" for name in classes)
-        raise InputError(f"The known boxes are labelled {foreign}, but the tags are {tags}. Give them the same names.")
-    return [f"The known boxes labelled {foreign} are not used, since no image has that tag."] if foreign else []
+        raise InputError(f"The corrections are labelled {foreign}, but the tags are {tags}. Give them the same names.")
+    return [f"The corrections labelled {foreign} are not used, since no image has that tag."] if foreign else []
 
 
 def _entries(image: BoxedImage, digest: str, classes: Sequence[str], labels: Sequence[int]) -> Iterator[_Entry]:

@@ -101,7 +101,7 @@ def _is_whole(split: Split) -> bool:
 
 
 def _starts(problem: Problem, rng: np.random.Generator) -> Iterator[Ints]:
-    """In turn: around seed points that lie far apart, around random ones, which gives more even parts, and random."""
+    """First labels: in turn around far-apart seeds, around random seeds (which gives more even parts), and random."""
     while True:
         far_apart, _ = kmeans_plusplus(problem.data, problem.parts, random_state=int(rng.integers(2**31)))
         for seeds in (far_apart, rng.choice(problem.data, problem.parts, replace=False)):

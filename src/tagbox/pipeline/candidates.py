@@ -34,7 +34,7 @@ class CandidateEncoder:
 
     Attributes:
         queries: OWL-ViT's, for each stock word and then for each class name.
-        mean: Of the raw features.
+        mean: The mean of the raw features.
         axes: For each of the three parts of the raw features, its main axes, half whitened. Whitening brings out what
             tells look-alikes apart; doing it fully would bring out the noise too.
     """
@@ -45,7 +45,7 @@ class CandidateEncoder:
 
     @classmethod
     def fit(cls, queries: Floats, features: Floats, settings: Settings) -> "CandidateEncoder":
-        """From the raw features of a sample of candidates."""
+        """Learn the projection from the raw features of a sample of candidates."""
         embeddings, patches = np.hsplit(features, [queries.shape[1]])
         parts = zip([embeddings, *np.hsplit(patches, 2)], settings.candidates.widths, strict=True)
         return cls(queries, features.mean(0), [whitening_axes(*part, settings.features.whitening) for part in parts])

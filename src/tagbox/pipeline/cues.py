@@ -24,7 +24,7 @@ class ClassCues(NamedTuple):
     """The cues of one class in the training set. `ClassCues()` is the empty case.
 
     Attributes:
-        word_shares: As in `Ranker`.
+        word_shares: How much each stock word, and last the class's name, counts.
         rows: For each tagged image, a row a candidate and a column a cue.
         hard_negatives: For the untagged images that look most like the class, the candidates that do.
     """
@@ -83,7 +83,7 @@ def inherited(xyxy: Floats, scores: Floats, settings: Settings) -> Floats:
 
 
 def fit_word_shares(images: Iterable[tuple[Cues[Floats], Floats]], settings: Settings) -> Floats:
-    """From each image's cues and `word_logits`. A word counts more if it points to the boxes that the tags point to.
+    """Weigh the words, from each image's cues and `word_logits`. Those that point to the same boxes count more.
 
     So a name that means nothing, or something else, gives way to stock words such as "logo" or "animal".
     """

@@ -28,7 +28,7 @@ class Ranker:
     Attributes:
         latent: The linear model of a candidate's features that gives the cue `latent`.
         word_shares: How much each stock word, and last the class's name, counts in the cue `words`.
-        cue_weights: In the order of `Cues`.
+        cue_weights: The weight of each cue, in the order of `Cues`.
         classifier: The linear model of a candidate's features that self-training gave.
     """
 
@@ -50,7 +50,7 @@ class ClassModel:
     Attributes:
         presence: The linear model of an image's bag that tells whether it shows the class.
         evidence: The linear model of a patch that tells where.
-        level: Of the regions of that evidence, as a share of the image's highest logit.
+        level: Where the regions of that evidence end, as a share of the image's highest logit.
         ranker: Chooses among the candidates. Without one, the regions are the boxes.
         margins: What to add to either side of a box, in shares of its width and height.
     """

@@ -49,14 +49,14 @@ def distinct(xyxy: Floats, scores: Floats, settings: SelectionSettings) -> Ints:
 
 
 def fit_typical(rankings: Iterable[Ranking], settings: SelectionSettings) -> Typical:
-    """From a class's ranking in each of its images."""
+    """Measure what is usual, from a class's ranking in each of its images."""
     objects = [scores[rows] for scores, rows in rankings]
     crowds = [np.log(np.exp(np.minimum(scores - scores[0] + settings.crowd_gap, 0)).sum()) for scores in objects]
     return Typical(float(np.median([scores[0] for scores in objects])), float(np.mean(crowds)))
 
 
 def object_terms(candidates: Candidates, ranking: Ranking, typical: Typical) -> ObjectTerms[Floats]:
-    """For each of the ranking's rows. Objects of one class in one image tend to look alike and to be of a size."""
+    """The terms of each ranked box. Objects of one class in one image tend to look alike and to be of a size."""
     scores, features = ranking.scores[ranking.rows], candidates.features[ranking.rows]
     sizes = np.log(area(candidates.xyxy[ranking.rows]) + 1e-7)
     return ObjectTerms(

@@ -77,4 +77,4 @@ class DetectorState:
 
 
 State = Mapping[bool, DetectorState]
-"""By whether the detector reads tiles."""
+"""The state of the detector of whole images (False), and of that of tiles (True) if a class was zoomed."""

@@ -67,7 +67,7 @@ def read_training_set(task: Task, indices: Ints, reader: FeatureReader, earlier:
 
 
 def sample_images(task: Task, indices: Ints, tiles: float, settings: SampleSettings) -> Ints:
-    """Of many images, of `tiles` tiles each: a share for each class, the corrected first, and two of background."""
+    """All images if they are few. Else an equal share for each class, corrected ones first, and two of background."""
     if len(indices) * tiles <= settings.most_tiles / 2:
         return indices
     share = settings.most_tiles / tiles / (len(task.labels) + 2)

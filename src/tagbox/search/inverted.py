@@ -56,7 +56,7 @@ class InvertedFile:
 
 
 def _idf(holders: Ints, images: int) -> Floats:
-    """Above 0 even for a word that every image has, so that an index of one image can find it."""
+    """The inverse document frequency. It is never 0, so that an index of one image can find that image."""
     return np.asarray(np.log((images + 1) / np.maximum(holders, 1), dtype=np.float32))
 
 
