@@ -96,7 +96,7 @@ def main():
         for name, table in examples(bench, fit).items():
             tables[name][bench] = table
     for name, by_set in tables.items():
-        print(f"{name}\n  default {asdict(FITTED[name])}\n  fitted  {asdict(fit_terms(name, by_set.values()))}\n")
+        print(f"{name}\n  default {asdict(FITTED[name])}\n  fitted  {asdict(fit_terms(name, list(by_set.values())))}\n")
     columns = [
         f"{figure}, {kind}"
         for figure in ("F1", *(f"Log loss of {n}" for n in tables))

@@ -108,6 +108,16 @@ def test_above_the_limit_a_later_step_of_a_run_evicts_only_what_other_runs_left(
     assert (len(first.seen), len(list(store.cache.files()))) == (2, 6)
 
 
+def test_an_entry_that_a_run_only_loads_is_its_own_too(store, photos, monkeypatch):
+    image, _ = store.describe(image_sources(photos), [Shade()])
+    for path, _ in store.cache.files():
+        os.utime(path, (0, 0))
+    monkeypatch.setenv("TAGBOX_CACHE_GB", "0")
+    store.load(image, again := Shade())
+    store.describe_more([image], [Shade(key="zoomed")])
+    assert (store.load(image, again)["shade"], again.seen, len(list(store.cache.files()))) == (10, [], 2)
+
+
 @dataclass
 class Pixels(Shade):
     key: str = "pixels"

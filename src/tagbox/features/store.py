@@ -94,7 +94,7 @@ class FeatureStore:
 
     def load(self, image: Described, describer: Describer, *names: str) -> Arrays:
         """An image's arrays (at least `names`, if given). A missing or damaged entry is computed."""
-        arrays = self.cache.read(_key(image.digest, describer, image.region), *names)
+        arrays = self._use(_key(image.digest, describer, image.region), *names)
         return arrays or self._compute_later(image, describer, _decoder(image.source, image.digest))
 
     def _look_up(self, source: ImageSource, describers: Sequence[Describer]) -> Described | Skipped | str:
@@ -106,9 +106,12 @@ class FeatureStore:
         sizes = [self._cached_size(_key(digest, describer)) for describer in describers]
         return digest if None in sizes or sizes[0] is None else Described(source, digest, sizes[0])
 
-    def _cached_size(self, key: str) -> tuple[int, int] | None:
+    def _use(self, key: str, *names: str) -> Arrays | None:
         self.cache.touch(key)
-        arrays = self.cache.read(key, "size_wh")
+        return self.cache.read(key, *names)
+
+    def _cached_size(self, key: str) -> tuple[int, int] | None:
+        arrays = self._use(key, "size_wh")
         return None if arrays is None else (int(arrays["size_wh"][0]), int(arrays["size_wh"][1]))
 
     def _fill(self, item: tuple[str, ImageSource], describers: Sequence[Describer]) -> tuple[int, int] | str:

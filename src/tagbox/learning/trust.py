@@ -11,7 +11,7 @@ FEWEST = 4
 LEAST_SEPARATION = 0.9
 """Typical tagged and untagged images must lie this many deviations apart. A weaker model errs more than the tags."""
 STEEPNESS = 2.5
-"""The slope is this many times the one that Gaussian scores would give. Wrong tags widen the spread, which would hide them."""
+"""The slope over the one that Gaussian scores would give. Wrong tags widen the spread, which would hide them."""
 MOST_LOGITS = 20.0
 MOST_WRONG = 0.4
 

@@ -28,13 +28,13 @@ def guessed_examples(
 ) -> Examples:
     """The likely objects against the best of their parts and surroundings, which is what teaches extent."""
     scores, likely = ranking.scores, chances >= settings.least_chance
-    objects, weights = ranking.rows[likely], chances[likely][: settings.most_objects]
+    objects, weights = ranking.rows[likely], chances[likely]
     ious, insides = iou(xyxy[objects], xyxy).max(0), containment(xyxy[objects], xyxy).max(0)
     order = np.argsort(-scores, kind="stable")
     near = order[((ious < settings.near_iou) & (insides > settings.near_inside))[order]][: settings.near_misses]
     far = np.flatnonzero((insides < settings.far_inside) & (scores < scores.max() - settings.far_gap))
     wrong = np.r_[near, far[: settings.far_misses]]
-    return _examples(image, objects[: len(weights)], weights / weights.sum(), wrong, 1 / settings.near_misses)
+    return _examples(image, objects, weights / weights.sum(), wrong, 1 / settings.near_misses)
 
 
 def corrected_examples(

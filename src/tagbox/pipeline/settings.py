@@ -1,6 +1,6 @@
 """Every number that steers `accurate` and `fast`. A model file holds them, so new defaults change no saved model.
 
-Those marked "fitted" come from `benchmarks/fit_constants.py`.
+`benchmarks/fit_constants.py` fits those marked "fitted" again, and compares the result with these defaults.
 """
 
 from dataclasses import dataclass, field, replace
@@ -186,7 +186,6 @@ class SelfTrainingSettings:
     shared_cost: float = 1000
     most_shared_images: int = 500
     least_chance: float = 0.6  # Of a further box that is an example. Less would let errors grow from round to round.
-    most_objects: int = 8  # In one image.
     near_misses: int = 6  # Negatives in each image that are a part of a chosen box, or hold one:
     near_iou: float = 0.4  # they overlap it by less than this,
     near_inside: float = 0.6  # and more than this share of the smaller lies in the larger.
