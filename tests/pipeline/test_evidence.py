@@ -5,7 +5,7 @@ import numpy as np
 from tagbox.core.vectors import unit
 from tagbox.learning.logistic import apply
 from tagbox.pipeline.candidates import Candidates
-from tagbox.pipeline.contrast import bag_contrast, contrast
+from tagbox.pipeline.contrast import bag_contrast, best_matches, contrast
 from tagbox.pipeline.cues import wordless_cues
 from tagbox.pipeline.evidence import fit_patch_classifier
 from tagbox.pipeline.prototypes import find_prototypes
@@ -18,6 +18,13 @@ EVIDENCE, REGIONS = Settings().evidence, Settings().regions
 
 def image(rng, *kinds):
     return unit(np.eye(16)[np.repeat(kinds, 4)] + rng.normal(0, 0.05, (4 * len(kinds), 16))).astype(np.float32)
+
+
+def test_best_matches_agree_with_a_loop():
+    rng = np.random.default_rng(0)
+    patches, *images = (rng.normal(size=(count, 5)) for count in (3, 4, 1, 7))
+    expected = [[max(patch @ other for other in each) for patch in patches] for each in images]
+    np.testing.assert_allclose(best_matches(patches, images), expected)
 
 
 def test_only_what_tagged_images_share_and_others_lack_is_evidence():

@@ -1,9 +1,9 @@
 """How likely each tag, and each lack of one, is to be right."""
 
 import numpy as np
+import scipy  # It loads `stats`, which is slow to import, on first use.
 from scipy.optimize import minimize
 from scipy.special import expit
-from scipy.stats import median_abs_deviation
 
 from tagbox.core.arrays import Floats, Mask
 
@@ -28,7 +28,8 @@ def fit_trust(held_out: Floats, tagged: Mask, corrected: Mask) -> Floats:
     if min(tags.sum(), (~tags).sum()) < FEWEST:
         return result
     high, low = np.median(scores[tags]), np.median(scores[~tags])
-    variance = np.mean([median_abs_deviation(scores[side], scale="normal") ** 2 for side in (tags, ~tags)]) + 1e-12
+    deviations = [scipy.stats.median_abs_deviation(scores[side], scale="normal") for side in (tags, ~tags)]
+    variance = np.mean(np.square(deviations)) + 1e-12
     if high - low > LEAST_SEPARATION * variance**0.5:
         slope = min(STEEPNESS * (high - low) / variance, MOST_LOGITS / (high - low))
         typical = np.where(tags, scores >= high, scores <= low)

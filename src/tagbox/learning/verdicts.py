@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import ceil, sqrt
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+import scipy  # It loads `stats`, which is slow to import, on first use.
 
 from tagbox.core.arrays import Floats, Ints, Mask
 
@@ -58,7 +58,8 @@ def held_out_auc(held_out: Floats, tagged: Mask) -> float | None:
     positives, negatives = _sides(held_out, tagged)
     if min(len(positives), len(negatives)) < FEWEST_TO_JUDGE:
         return None
-    return float(mannwhitneyu(positives, negatives, method="asymptotic").statistic / len(positives) / len(negatives))
+    wins = scipy.stats.mannwhitneyu(positives, negatives, method="asymptotic").statistic
+    return float(wins / len(positives) / len(negatives))
 
 
 def presence_threshold(positives: Floats, negatives: Floats) -> float:
