@@ -79,7 +79,7 @@ def test_the_right_box_fits_better_than_a_part_or_a_loose_one():
 def test_smoothing_averages_look_alikes_only():
     grid = unit(np.dstack([np.eye(2)[[[0, 0, 1], [0, 1, 1]]], np.array([[6.0, 0, -3], [3, -3, -3]]) / 1e4]))
     np.testing.assert_allclose(
-        smoothed_logits(np.array([0, 0, 1e4, 0]), grid, REGIONS), [[3, 3, -3], [3, -3, -3]], atol=1e-4
+        smoothed_logits([np.array([0, 0, 1e4, 0])], grid, REGIONS)[0], [[3, 3, -3], [3, -3, -3]], atol=1e-4
     )
 
 

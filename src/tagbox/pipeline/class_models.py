@@ -20,7 +20,7 @@ def class_model(data: TrainingSet, state: ClassState, folded: FoldedRanker | Non
         return ClassModel(latent if latent.any() else ranker.classifier, state.evidence, settings.regions.level, ranker)
     evidence = state.evidence + settings.regions.latent_weight * latent
     boxed = state.supervision.boxes.items()
-    examples = [(smoothed_logits(evidence, data.images[i].grid(), settings.regions), xyxy) for i, xyxy in boxed]
+    examples = [(smoothed_logits([evidence], data.images[i].grid(), settings.regions)[0], xyxy) for i, xyxy in boxed]
     return ClassModel(latent if latent.any() else evidence, evidence, fit_level(examples, settings.regions))
 
 

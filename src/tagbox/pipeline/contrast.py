@@ -10,8 +10,7 @@ from tagbox.pipeline.settings import EvidenceSettings
 
 def best_matches(patches: Floats, images: Sequence[Floats]) -> Floats:
     """The best cosine that each patch (columns) finds in each image (rows)."""
-    starts = np.cumsum([0, *map(len, images[:-1])])
-    return np.asarray(np.maximum.reduceat(patches @ np.vstack(images).T, starts, axis=1).T)
+    return np.array([(image @ patches.T).max(0) for image in images])
 
 
 def contrast(

@@ -6,7 +6,7 @@ from functools import partial
 from typing import ClassVar
 
 from tagbox.compute.devices import backend_on
-from tagbox.compute.threads import single_threaded_blas
+from tagbox.compute.threads import parallel_map, single_threaded_blas
 from tagbox.features.store import Described, Describer, FeatureStore
 from tagbox.method import Finding, Learned, Task
 from tagbox.pipeline import scoring, stages
@@ -73,8 +73,9 @@ def _detect_all(
     others = [image for image in images if image.digest not in held]
     reader.describe_tiles(others)
     found = reader.store.workers.map(partial(_read_and_detect, reader, detector), others)
-    detect = partial(scoring.detect, detector.classes, reader.settings)
-    return (detect(held[image.digest]) if image.digest in held else next(found) for image in images)
+    in_memory = [held[image.digest] for image in images if image.digest in held]
+    found_here = parallel_map(partial(scoring.detect, detector.classes, reader.settings), in_memory)
+    return (next(found_here if image.digest in held else found) for image in images)
 
 
 def _read_and_detect(reader: FeatureReader, detector: Detector, image: Described) -> dict[int, Finding]:

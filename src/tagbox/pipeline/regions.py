@@ -13,13 +13,13 @@ from tagbox.learning.logistic import apply
 from tagbox.pipeline.settings import RegionSettings, RegionTerms, Settings
 
 
-def smoothed_logits(evidence: Floats, grid: Floats, settings: RegionSettings) -> Floats:
-    """Each patch's logit averaged with those of its look-alikes in the image, which fills an object out."""
-    logits, patches = apply(evidence, grid), grid.reshape(-1, grid.shape[2])
+def smoothed_logits(models: Sequence[Floats], grid: Floats, settings: RegionSettings) -> list[Floats]:
+    """For each model, each patch's logit averaged with those of its look-alikes, which fills an object out."""
+    maps, patches = [apply(model, grid) for model in models], grid.reshape(-1, grid.shape[2])
     if len(patches) > settings.most_smoothed:
-        return logits
+        return maps
     affinity = np.exp((patches @ patches.T - 1) * settings.sharpness)
-    return np.asarray((affinity @ logits.ravel() / affinity.sum(1)).reshape(logits.shape))
+    return [(affinity @ logits.ravel() / affinity.sum(1)).reshape(logits.shape) for logits in maps]
 
 
 def regions(logits: Floats, level: float, settings: RegionSettings) -> tuple[Floats, Mask]:

@@ -51,11 +51,10 @@ def presences(classes: Mapping[int, ClassModel], settings: Settings, image: Imag
 
 def evidence_maps(classes: Mapping[int, ClassModel], settings: Settings, image: ImageFeatures) -> dict[int, Floats]:
     """Each class's logit for each patch. Where its regions are to be the boxes, the map is smoothed."""
-    grid = image.grid()
-    return {
-        label: apply(model.evidence, grid) if model.ranker else smoothed_logits(model.evidence, grid, settings.regions)
-        for label, model in classes.items()
-    }
+    grid, models = image.grid(), [model.evidence for model in classes.values()]
+    if len(image.candidates.xyxy):
+        return {label: apply(model, grid) for label, model in zip(classes, models, strict=True)}
+    return dict(zip(classes, smoothed_logits(models, grid, settings.regions), strict=True))
 
 
 def rankings(

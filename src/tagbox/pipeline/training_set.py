@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from tagbox import progress
+from tagbox.compute.threads import parallel_map
 from tagbox.core.arrays import Floats, Ints, Mask
 from tagbox.core.vectors import unit, whitening_axes
 from tagbox.data.lookalikes import lookalike_groups
@@ -83,8 +84,9 @@ def _fit_encoder(task: Task, images: Sequence[Described], reader: FeatureReader)
     if not reader.has_candidates:
         return None
     queries, rows = embed_words(task.classes, reader.settings), []
-    for index in np.random.default_rng(task.seed).permutation(len(images)):
-        rows.append(reader.read_raw(images[index], queries)[0].candidates.features)
+    order = np.random.default_rng(task.seed).permutation(len(images))
+    for image, _ in parallel_map(lambda index: reader.read_raw(images[index], queries), order):
+        rows.append(image.candidates.features)
         if sum(map(len, rows)) >= reader.settings.candidates.projection_boxes:
             break
     return CandidateEncoder.fit(queries, np.vstack(rows), reader.settings)
