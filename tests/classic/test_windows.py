@@ -25,10 +25,6 @@ def every_window(pyramid, shapes):
     return np.array(windows), np.array([window_box(pyramid, window) for window in windows])
 
 
-def one_by_one(function, items):
-    return list(map(function, items))
-
-
 def planted(rng, window):
     """A pyramid whose object fills one window, and that window's box."""
     pyramid, (level, x, y, width, height) = random_pyramid(rng, SIZE), window
@@ -89,7 +85,7 @@ def test_cccp_moves_loose_boxes_onto_the_object_and_lowers_its_objective():
     scenes = [planted(rng, (2, rng.integers(2, 11), rng.integers(1, 6), 10, 10)) for _ in range(10)]
     positives = [Positive(pyramid, np.clip(box + rng.uniform(0.08, 0.18), 0, 1)) for pyramid, box in scenes]
     negatives = [Negative(random_pyramid(rng, SIZE)) for _ in range(10)]
-    model, objectives = fit_windows(positives, negatives, SIZE + 20, 4, one_by_one)
+    model, objectives = fit_windows(positives, negatives, SIZE + 20, 4)
     assert len(objectives) > 1 and (np.diff(objectives) <= 0).all()
     for (pyramid, box), positive in zip(scenes, positives, strict=True):
         moved = window_box(pyramid, model.search(pyramid, near(positive.box))[1])
@@ -101,8 +97,8 @@ def test_fixed_boxes_stay_where_they_are():
     scenes = [planted(rng, (2, 8, 4, 10, 10)) for _ in range(6)]
     negatives = [Negative(random_pyramid(rng, SIZE)) for _ in range(6)]
     positives = [Positive(pyramid, box + 0.15, fixed=True) for pyramid, box in scenes]
-    _, fixed = fit_windows(positives, negatives, SIZE + 20, 3, one_by_one)
-    _, free = fit_windows([item._replace(fixed=False) for item in positives], negatives, SIZE + 20, 3, one_by_one)
+    _, fixed = fit_windows(positives, negatives, SIZE + 20, 3)
+    _, free = fit_windows([item._replace(fixed=False) for item in positives], negatives, SIZE + 20, 3)
     assert fixed[-1] == pytest.approx(fixed[0], rel=0.05)
     assert free[-1] < 0.8 * fixed[-1]
 
