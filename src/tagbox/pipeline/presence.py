@@ -72,13 +72,10 @@ def _hints(data: TrainingSet, used: Ints, tagged: Mask, folds: Folds, settings: 
     sample = np.concatenate([used[side[used]][: settings.presence.hint_images] for side in (tagged, ~tagged)])
     others, hints = [data.bags[image].features for image in sample], []
     for image in used.tolist():
-        rows, usable = (
-            data.bags[image].features,
-            folds.sees[sample] & (data.groups[sample] != data.groups[image])[:, None],
-        )
-        hints.append(
-            bag_contrast(rows, others, tagged[sample], usable, settings.evidence)
-            if tagged[image]
-            else np.zeros((len(rows), FOLDS))
-        )
+        rows = data.bags[image].features
+        if tagged[image]:
+            usable = folds.sees[sample] & (data.groups[sample] != data.groups[image])[:, None]
+            hints.append(bag_contrast(rows, others, tagged[sample], usable, settings.evidence))
+        else:
+            hints.append(np.zeros((len(rows), FOLDS)))
     return np.asarray(settings.presence.hint_weight * np.vstack(hints), np.float32)
