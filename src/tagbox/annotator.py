@@ -13,7 +13,7 @@ from tagbox.data.dataset import Dataset
 from tagbox.data.images import ImageSource
 from tagbox.data.sources import Images, PathLike, image_sources
 from tagbox.errors import InputError, TagboxError
-from tagbox.formats import read_boxes
+from tagbox.formats.reading import as_box_set
 from tagbox.output.annotations import Annotations
 from tagbox.output.corrections import find_corrections
 from tagbox.output.history import ProposedBoxes, recall, remember
@@ -95,18 +95,20 @@ class Annotator:
             near: More places at or beside which earlier output folders may lie, to recognise those boxes by.
         """
         self._check(dataset)
-        file, rounds = _box_set(boxes), None if self.rounds is None else int(self.rounds)
+        file = None if boxes is None else as_box_set(boxes)
+        rounds = None if self.rounds is None else int(self.rounds)
         with open_runner(self.method, self.device, self.ray, self.settings) as runner:
             images = runner.describe(dataset.images)
             job = Job(dataset, images, self.method, self.settings, rounds, int(self.random_state))
-            job = _corrected(job, file, [*near, boxes], lambda: fit_job(runner, job).findings)
+            if file is not None:
+                job = _corrected(job, file, [*near, boxes], lambda: fit_job(runner, job).findings)
             return self._keep(fit_job(runner, job))
 
     def refit(self, boxes: PathLike | BoxSet) -> Self:
         """Add `boxes` to those given so far and learn again, from the features that `fit` holds in memory."""
         if not hasattr(self, "fit_"):
             raise TagboxError("refit goes on from fit, which this Annotator has not run. Call fit(dataset, boxes).")
-        job = _corrected(self.fit_.job, _box_set(boxes), [boxes], lambda: self.fit_.findings)
+        job = _corrected(self.fit_.job, as_box_set(boxes), [boxes], lambda: self.fit_.findings)
         with open_runner(job.method, self.device, self.ray, job.settings) as runner:
             return self._keep(fit_job(runner, job, self.fit_.state))
 
@@ -155,14 +157,8 @@ class Annotator:
         learnable(dataset.tags, dataset.classes)
 
 
-def _box_set(boxes: PathLike | BoxSet | None) -> BoxSet | None:
-    return boxes if boxes is None or isinstance(boxes, BoxSet) else read_boxes(Path(boxes).expanduser())
-
-
-def _corrected(job: Job, file: BoxSet | None, near: Iterable[object], ours: Callable[[], Findings]) -> Job:
+def _corrected(job: Job, file: BoxSet, near: Iterable[object], ours: Callable[[], Findings]) -> Job:
     """The job with the user's work in `file` added. Our own boxes are told by the history at `near`, or `ours`."""
-    if file is None:
-        return job
     places = [Path(place).expanduser() for place in near if isinstance(place, str | os.PathLike)]
     history = recall({image.digest for image in job.images.distinct}, places)
     found = find_corrections(file, job.images.files, job.dataset, history, lambda: ProposedBoxes.of(ours()))

@@ -1,4 +1,4 @@
-"""Whether an image shows the class at all. The paper only boxes images that are corrections to."""
+"""Whether an image shows the class at all. The paper only boxes images that are tagged with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -37,6 +37,11 @@ def read_boxes(path: PathLike) -> BoxSet:
     return _read_archive(path) if path.suffix.lower() == ".zip" else _read_file(path)
 
 
+def as_box_set(boxes: BoxSet | PathLike) -> BoxSet:
+    """Boxes as they are, or read from a path."""
+    return boxes if isinstance(boxes, BoxSet) else read_boxes(boxes)
+
+
 def _read_file(path: Path) -> BoxSet:
     if is_class_list(path):
         return read_yolo(path, sorted(_files(path.parent)), path.parent)

@@ -26,11 +26,12 @@ def class_model(data: TrainingSet, state: ClassState, folded: FoldedRanker | Non
 
 def with_users_margins(state: DetectorState, settings: Settings) -> DetectorState:
     """Give each class the margins that turn its kept boxes, in the corrected images, into the user's."""
-    classes = {}
+    corrected = {image for own in state.classes.values() for image in own.supervision.boxes}
+    found, classes = {image: state.detect_tags(settings, image) for image in corrected}, {}
     for label, model in state.detector.classes.items():
         pairs = []
         for image, xyxy in state.classes[label].supervision.boxes.items():
-            ours = state.detect_tags(settings, image)[label]
+            ours = found[image][label]
             pairs.append((ours.xyxy[ours.kept], xyxy * np.tile(state.data.images[image].size_wh, 2)))
         classes[label] = replace(model, margins=fit_margins(pairs))
     return replace(state, detector=replace(state.detector, classes=classes))

@@ -1,4 +1,4 @@
-"""Every number that steers `accurate` and `fast`. A model file holds them, so new defaults change no saved model.
+"""The numbers that steer `accurate` and `fast`. A model file holds them, so new defaults change no saved model.
 
 `benchmarks/fit_constants.py` fits those marked "fitted" again, and compares the result with these defaults.
 """
@@ -103,11 +103,8 @@ class CandidateSettings:
     count: int = 128  # In an image of one tile. It grows as the square root of the number of tiles.
     bag_share: float = 0.375  # The presence model sees this share of them, the most object-like.
     shift_weight: float = 6  # Of the cue `shift` in objectness.
-    widths: tuple[int, int, int] = (
-        128,
-        128,
-        64,
-    )  # Values kept of the embedding, the mean patch, and that less its ring.
+    # Values kept of a box's embedding, of its mean patch, and of that less the mean patch around it.
+    widths: tuple[int, int, int] = (128, 128, 64)
     projection_boxes: int = 8000
 
 

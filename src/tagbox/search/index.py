@@ -15,7 +15,7 @@ from tagbox.core.boxes import BoxSet
 from tagbox.data.images import ImageSource, Skipped, read_image
 from tagbox.data.sources import ImageLike, Images, PathLike, image_sources
 from tagbox.errors import InputError, UnreadableImageError
-from tagbox.formats import read_boxes
+from tagbox.formats.reading import as_box_set
 from tagbox.learning.vocabulary import Vocabulary
 from tagbox.search.bags import make_bag
 from tagbox.search.collection import Collection
@@ -59,7 +59,7 @@ class SearchIndex:
         features inside them; any other contributes all.
         """
         sources = image_sources(images)
-        collection = Collection(sources, boxes if boxes is None or isinstance(boxes, BoxSet) else read_boxes(boxes))
+        collection = Collection(sources, None if boxes is None else as_box_set(boxes))
         vocabulary = collection.learn_vocabulary(random_state)
         bags, sources = collection.bags(vocabulary), tuple(image.source for image in collection.images)
         if blank := [source.name for source, bag in zip(sources, bags, strict=True) if not len(bag.words)]:
