@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from ddt import ddt_boxes
-from peer import HINTS, peer_boxes
+from peer import PROMPTS, peer_boxes
 from sets import parser, print_header, print_row, read_sets
 
 from tagbox import Annotator
@@ -25,7 +25,9 @@ BANDS = (0.9, 0.7, 0.5, 0.0)
 def run(method, bench):
     """The boxes, and the candidates for AP."""
     if method in ("peer", "ddt"):
-        boxes = peer_boxes(bench.dataset, HINTS.get(bench.name, "")) if method == "peer" else ddt_boxes(bench.dataset)
+        boxes = (
+            peer_boxes(bench.dataset, PROMPTS.get(bench.name, "{}")) if method == "peer" else ddt_boxes(bench.dataset)
+        )
         return boxes, boxes
     annotations = Annotator(method).fit(bench.dataset).annotations_
     return annotations.box_set(), annotations.box_set(0)

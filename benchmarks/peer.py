@@ -14,12 +14,19 @@ from tagbox.core.geometry import clip, suppress
 from tagbox.formats.coco import write_coco
 from tagbox.networks.specs import OWLVIT
 
-HINTS = {"logos": "logo", "flowers": "flower", "cards": "playing card", "tiles": "defect"}
-"""The word that follows the tag in the peer's prompts, by set."""
+PROMPTS = {
+    "logos": "{} logo",
+    "flowers": "{} flower",
+    "cards": "{} playing card",
+    "tiles": "{} defect",
+    "steel": "{} defect",
+    "pcb": "circuit board {}",
+}
+"""What the peer's prompts make of a tag, by set."""
 SHARE_OF_BEST, MAX_IOU = 0.67, 0.3
 
 
-def peer_boxes(dataset, hint=""):
+def peer_boxes(dataset, prompt="{}"):
     """Untagged images have no prompt, and are passed over."""
     import torch
     from transformers import AutoProcessor, OwlViTForObjectDetection
@@ -29,7 +36,7 @@ def peer_boxes(dataset, hint=""):
     for source, tags in zip(dataset.images, dataset.tags, strict=True):
         if not (labels := np.flatnonzero(tags).tolist()):
             continue
-        prompts = [f"a photo of a {dataset.classes[label].replace('_', ' ')} {hint}".strip() for label in labels]
+        prompts = ["a photo of a " + prompt.format(dataset.classes[label].replace("_", " ")) for label in labels]
         with Image.open(source.content) as image, torch.inference_mode():
             output = model(**processor(text=[prompts], images=image.convert("RGB"), return_tensors="pt"))
         centres, sizes = np.hsplit(output.pred_boxes[0].numpy(), 2)

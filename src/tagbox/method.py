@@ -26,6 +26,11 @@ class Supervision:
     corrected: Mask
     boxes: Mapping[int, Floats]
 
+    @property
+    def boxed(self) -> Ints:
+        """The images in which the user drew a box."""
+        return np.array(list(self.boxes), np.int64)
+
     def __getitem__(self, images: Ints) -> "Supervision":
         boxes = {place: self.boxes[image] for place, image in enumerate(images.tolist()) if image in self.boxes}
         return Supervision(self.tagged[images], self.corrected[images], boxes)
@@ -49,6 +54,7 @@ class Task:
         corrections: By image and label, all objects of the class as the user drew them, in pixels. There may be none.
         rounds: The most rounds of latent learning: 0 for none, None for the method's default.
         seed: The source of all randomness.
+        prompts: By label, the user's own words for what to box.
     """
 
     images: Sequence[Described]
@@ -57,6 +63,7 @@ class Task:
     corrections: Mapping[tuple[int, int], Floats] = field(default_factory=dict)
     rounds: int | None = None
     seed: int = 0
+    prompts: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def labels(self) -> list[int]:

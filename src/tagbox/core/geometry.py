@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from tagbox.core.arrays import Floats, Ints
+from tagbox.core.arrays import Floats, Ints, Mask
+
+MIN_IOU = 0.5
+"""A box that overlaps an object by this much is right."""
 
 
 def area(xyxy: Floats) -> Floats:
@@ -46,3 +49,13 @@ def suppress(xyxy: Floats, scores: Floats, max_iou: float, max_inside: float = n
         if alive[rank]:
             alive[rank + 1 :] &= ~clash[rank, rank + 1 :]
     return np.asarray(order[alive])
+
+
+def hits(overlap: Floats) -> Mask:
+    """Which boxes (rows of IoU) are right: each in turn takes the free object that it overlaps most, if by enough."""
+    free, taken = overlap.copy(), np.zeros(len(overlap), bool)
+    for row in np.flatnonzero((overlap >= MIN_IOU).any(1)):
+        best = free[row].argmax()
+        if free[row, best] >= MIN_IOU:
+            taken[row], free[:, best] = True, 0
+    return taken

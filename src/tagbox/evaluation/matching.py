@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagbox.core.arrays import Floats, Mask
-from tagbox.core.geometry import area, intersection, iou
-
-MIN_IOU = 0.5
+from tagbox.core.geometry import MIN_IOU, area, hits, intersection, iou
 
 
 class Outcome(NamedTuple):
@@ -32,24 +30,14 @@ def judge(xyxy: Floats, objects: Floats, ignored: Floats) -> Outcome:
     on_object, on_ignored = (overlap >= MIN_IOU).any(1), (iou(xyxy, ignored) >= MIN_IOU).any(1)
     overlap = overlap[on_object | ~on_ignored]
     located = bool(np.asarray(on_object | on_ignored)[:1].any())
-    return Outcome(located, len(overlap), int(_take_by_score(overlap).sum()), _assign_by_overlap(overlap))
+    return Outcome(located, len(overlap), int(hits(overlap).sum()), _assign_by_overlap(overlap))
 
 
 def coco_hits(xyxy: Floats, objects: Floats, crowds: Floats) -> tuple[Mask, Mask]:
     """Which boxes take an object by COCO's rules, and which count: a box that lies mostly in a crowd does not."""
-    hits = _take_by_score(iou(xyxy, objects[::-1]))  # Of equally good objects, COCO takes the last.
+    taken = hits(iou(xyxy, objects[::-1]))  # Of equally good objects, COCO takes the last.
     in_crowd = (intersection(xyxy, crowds) >= MIN_IOU * np.maximum(area(xyxy), 1e-12)[:, None]).any(1)
-    return hits, hits | ~in_crowd
-
-
-def _take_by_score(overlap: Floats) -> Mask:
-    """Each box in turn takes the free object that it overlaps most, if by enough."""
-    free, hits = overlap.copy(), np.zeros(len(overlap), bool)
-    for row in np.flatnonzero((overlap >= MIN_IOU).any(1)):
-        best = free[row].argmax()
-        if free[row, best] >= MIN_IOU:
-            hits[row], free[:, best] = True, 0
-    return hits
+    return taken, taken | ~in_crowd
 
 
 def _assign_by_overlap(overlap: Floats) -> Floats:

@@ -50,3 +50,28 @@ def fit_logistic(features: Floats, targets: Floats, costs: Floats, steps: int = 
     weights = minimise(features - mean, lambda scores: log_loss(scores, targets[:, None], costs), start, steps)
     weights[-1] -= mean @ weights[:-1]
     return weights
+
+
+def fit_shift(offsets: Floats, terms: Floats, targets: Floats, costs: Floats, penalties: Floats) -> Floats:
+    """What to add to the weights that give the logits `offsets`, where moving each has its own squared penalty."""
+    scales = penalties**-0.5
+
+    def value_and_gradient(shift: Floats) -> tuple[float, Floats]:
+        value, slopes = log_loss(offsets + terms @ (shift * scales), targets, costs)
+        return value + shift @ shift / 2, slopes @ terms * scales + shift
+
+    return np.asarray(scales * minimize(value_and_gradient, np.zeros(len(scales)), jac=True, method="L-BFGS-B").x)
+
+
+def fit_ridge(features: Floats, targets: Floats, costs: Floats, strength: float) -> Floats:
+    """The (features and bias, targets, models) weights that minimise `strength * |w|^2` plus the mean squared error."""
+    models = []
+    for column in costs.T:
+        shares = column / (column.sum() + 1e-12)
+        centre, mean = shares @ features, shares @ targets
+        rows, values = (
+            (part - middle) * np.sqrt(shares)[:, None] for part, middle in ((features, centre), (targets, mean))
+        )
+        weights = np.linalg.solve(rows.T @ rows + strength * np.eye(len(centre), dtype=np.float32), rows.T @ values)
+        models.append(np.vstack([weights, mean - centre @ weights]))
+    return np.stack(models, axis=-1)

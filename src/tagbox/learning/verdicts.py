@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from math import ceil, sqrt
 
 import numpy as np
-import scipy  # It loads `stats`, which is slow to import, on first use.
 
 from tagbox.core.arrays import Floats, Ints, Mask
 
@@ -43,7 +42,7 @@ def judge(held_out: Floats, tagged: Mask, trust: Floats, trained: Floats) -> Ver
     if auc is None:
         basis = positives if len(positives) else trained[np.isfinite(trained)]
         return Verdict(threshold=presence_threshold(basis, negatives), negatives=len(negatives))
-    if auc < min(CONVINCING_AUC, 0.5 + CHANCE_SIGMAS * _chance_deviation(len(positives), len(negatives))):
+    if not beats_chance(held_out, tagged):
         cause = f"its model does no better than chance on held-out images (AUC {auc:.2f}, where chance is 0.50)"
         return Verdict(auc, cause, negatives=len(negatives))
     if auc >= FEWEST_AUC_FOR_STRAYS:
@@ -56,10 +55,20 @@ def judge(held_out: Floats, tagged: Mask, trust: Floats, trained: Floats) -> Ver
 def held_out_auc(held_out: Floats, tagged: Mask) -> float | None:
     """The share of pairs in which a tagged image outscores an untagged one. None if too few were measured."""
     positives, negatives = _sides(held_out, tagged)
-    if min(len(positives), len(negatives)) < FEWEST_TO_JUDGE:
-        return None
-    wins = scipy.stats.mannwhitneyu(positives, negatives, method="asymptotic").statistic
-    return float(wins / len(positives) / len(negatives))
+    return None if min(len(positives), len(negatives)) < FEWEST_TO_JUDGE else share_above(positives, negatives)
+
+
+def share_above(first: Floats, second: Floats) -> float:
+    """The share of pairs in which the value from `first` is the greater. A tie counts half."""
+    ordered = np.sort(second)
+    below, not_above = np.searchsorted(ordered, first, "left"), np.searchsorted(ordered, first, "right")
+    return float(np.mean(below + not_above) / 2 / len(second))
+
+
+def beats_chance(held_out: Floats, tagged: Mask) -> bool:
+    """Whether a class is resolved. With too few held-out images to tell, it is."""
+    auc, sizes = held_out_auc(held_out, tagged), map(len, _sides(held_out, tagged))
+    return auc is None or auc >= min(CONVINCING_AUC, 0.5 + CHANCE_SIGMAS * _chance_deviation(*sizes))
 
 
 def presence_threshold(positives: Floats, negatives: Floats) -> float:

@@ -12,11 +12,12 @@ from PIL import Image
 from tagbox.core.arrays import Floats, Pixels
 from tagbox.core.files import atomic_path, cache_folder
 from tagbox.networks.hub import Checkpoint
-from tagbox.networks.specs import DINOV2, OWLVIT, Detections, Tokens, owlvit_places
+from tagbox.networks.specs import DINOV2, OWLVIT, RESNET, Detections, Layers, Tokens, owlvit_places
 
 GRAPH_VERSION = 3
 """Part of file names and cache keys: raise it when a graph would give other values."""
 POSITION_GRID = 37
+TOWERS = {DINOV2: "dinov2", OWLVIT: "owlvit_image", RESNET: "resnet"}
 
 _loading = threading.Lock()
 
@@ -45,9 +46,12 @@ class OnnxBackend:
         boxes, embeddings, shift, scale = self._session(OWLVIT).run(None, inputs)
         return Detections(boxes, embeddings, shift[:, 0], scale[:, 0])
 
+    def resnet(self, rgb: Pixels) -> Layers:
+        return Layers(*(layer[0] for layer in self._session(RESNET).run(None, {"pixels": rgb[None]})))
+
     def _session(self, checkpoint: Checkpoint) -> Any:
         with _loading:
-            return _shared_session("dinov2" if checkpoint is DINOV2 else "owlvit_image", checkpoint, int8=self.int8)
+            return _shared_session(TOWERS[checkpoint], checkpoint, int8=self.int8)
 
 
 def open_session(tower: str, checkpoint: Checkpoint, *, int8: bool) -> Any:

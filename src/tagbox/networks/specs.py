@@ -25,6 +25,16 @@ OWLVIT = Checkpoint(
 )
 OWLVIT_GRID = 24
 
+RESNET = Checkpoint(
+    "timm/resnet18.a1_in1k",
+    "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    patch=8,
+    mean=(0.485, 0.456, 0.406),
+    deviation=(0.229, 0.224, 0.225),
+)
+STEM_PADDING = (0, 5)
+"""Before and after each side of ResNet's input. Its usual 3 and 3 would centre a cell on its first pixel."""
+
 
 def owlvit_places(rgb: Pixels) -> Ints:
     """Where an image's patches lie on OWL-ViT's square grid: at its top left, as in training, less the padding."""
@@ -48,6 +58,13 @@ class Detections(NamedTuple):
     scale: Floats
 
 
+class Layers(NamedTuple):
+    """ResNet's view of an image: the (height, width, channels) output of its second and third groups of blocks."""
+
+    second: Floats
+    third: Floats
+
+
 class Backend(Protocol):
     """Runs the image networks. Calls may come from several threads at once."""
 
@@ -63,3 +80,6 @@ class Backend(Protocol):
 
     def owlvit(self, rgb: Pixels) -> Detections:
         """Run OWL-ViT on whole patches, at most `OWLVIT_GRID` a side. Boxes are in shares of that full square."""
+
+    def resnet(self, rgb: Pixels) -> Layers:
+        """Run ResNet-18 on an image whose sides are multiples of twice the patch size."""

@@ -1,13 +1,14 @@
-"""The three networks as graphs, straight from their safetensors files."""
+"""The networks as graphs, straight from their safetensors files."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from onnx import TensorProto
 
 from tagbox import progress
 from tagbox.core.arrays import Floats
 from tagbox.networks.graph import Graph
-from tagbox.networks.specs import DINOV2, OWLVIT, OWLVIT_GRID, REGISTERS
+from tagbox.networks.specs import DINOV2, OWLVIT, OWLVIT_GRID, REGISTERS, RESNET, STEM_PADDING
 from tagbox.networks.weights import Block, Weights
 
 LAYERS = 12
@@ -64,6 +65,30 @@ def owlvit_text(*, int8: bool) -> bytes:
     x = graph.encoder(x, blocks, width=positions.shape[1], activation="QuickGelu", causal=True)
     x = graph.norm(graph.rows(x, -1), weights.norm(f"{tower}.final_layer_norm"))
     return graph.serialise([graph.op("MatMul", x, weights["owlvit.text_projection.weight"].T)])
+
+
+def resnet(*, int8: bool) -> bytes:
+    """From a batch of images to their layers 2 and 3. The convolutions are in float32 either way."""
+    weights = Weights(RESNET.fetch("model.safetensors"))
+    graph = Graph({"pixels": (np.uint8, 4)}, int8=int8, epsilon=1e-5)
+    mean, deviation = (255 * np.array(values, np.float32) for values in (RESNET.mean, RESNET.deviation))
+    x = graph.op("Div", graph.op("Sub", graph.op("Cast", "pixels", to=TensorProto.FLOAT), mean), deviation)
+    x, pads = graph.op("Transpose", x, perm=[0, 3, 1, 2]), np.repeat(STEM_PADDING, 2).tolist()
+    x = graph.op("Relu", graph.op("Conv", x, *weights.convolution("conv1", "bn1"), strides=[2, 2], pads=pads))
+    x, layers = graph.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), []
+    for layer, stride in (("layer1", 1), ("layer2", 2), ("layer3", 2)):
+        x = _residual(graph, weights, f"{layer}.1", _residual(graph, weights, f"{layer}.0", x, stride), 1)
+        layers.append(x)
+    return graph.serialise([graph.op("Transpose", layer, perm=[0, 2, 3, 1]) for layer in layers[1:]])
+
+
+def _residual(graph: Graph, weights: Weights, name: str, x: str, stride: int) -> str:
+    first, second = (weights.convolution(f"{name}.conv{index}", f"{name}.bn{index}") for index in (1, 2))
+    hidden = graph.op("Relu", graph.op("Conv", x, *first, strides=[stride] * 2, pads=[1] * 4))
+    if stride > 1:
+        shortcut = weights.convolution(f"{name}.downsample.0", f"{name}.downsample.1")
+        x = graph.op("Conv", x, *shortcut, strides=[stride] * 2)
+    return graph.op("Relu", graph.op("Add", graph.op("Conv", hidden, *second, pads=[1] * 4), x))
 
 
 def _layers() -> Iterator[int]:

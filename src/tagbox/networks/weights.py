@@ -68,6 +68,12 @@ class Weights:
         """A dense layer."""
         return Linear(self[f"{name}.weight"].T, self[f"{name}.bias"])
 
+    def convolution(self, name: str, norm: str) -> tuple[Floats, Floats]:
+        """The kernels and bias of a convolution, with the batch normalisation after it folded in."""
+        factors = self[f"{norm}.weight"] / np.sqrt(self[f"{norm}.running_var"] + 1e-5)
+        bias = self[f"{norm}.bias"] - factors * self[f"{norm}.running_mean"]
+        return self[f"{name}.weight"] * factors[:, None, None, None], bias
+
     def block(self, prefix: str, norms: Sequence[str], linears: Sequence[str]) -> Block:
         """A block, from the names of its two normalisations and of its layers in the order of `Block`."""
         first, second = (self.norm(f"{prefix}.{name}") for name in norms)

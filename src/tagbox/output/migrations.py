@@ -43,7 +43,11 @@ def _classic(shared: Arrays, classes: dict[str, Arrays]) -> Document:
 def _pipeline(shared: Arrays, classes: dict[str, Arrays]) -> Document:
     settings, detectors = json.loads(files(__package__).joinpath("settings-0.1.0.json").read_bytes()), []
     for tiled, prefix in ((False, ""), (True, "zoomed ")):
-        models = {k: _class_model(own, settings) for k, own in classes.items() if own["zoomed"] == tiled}
+        models = {
+            k: _class_model(own, [int(j) for j in classes if j != k], settings)
+            for k, own in classes.items()
+            if own["zoomed"] == tiled
+        }
         if models:
             encoder = _encoder(shared, prefix, classes) if "kinds" in shared else None
             detectors.append({"tiled": tiled, "encoder": encoder, "classes": models})
@@ -58,12 +62,17 @@ def _encoder(shared: Arrays, prefix: str, classes: dict[str, Arrays]) -> Documen
     return {"queries": np.vstack([stock, names]), "mean": shared[f"{prefix}mean"], "axes": axes}
 
 
-def _class_model(own: Arrays, settings: Document) -> Document:
+def _class_model(own: Arrays, rivals: list[int], settings: Document) -> Document:
     if "classifier" not in own:
         presence = own["presence" if own["presence"].any() else "evidence"]
         return own | {"presence": presence, "level": float(own["level"])}
     typical = dict(zip(("score", "crowding"), own["habits"].tolist(), strict=True))
-    ranker = own | {"word_shares": own["words"], "cue_weights": own["cue weights"], "typical": typical}
+    ranker = own | {
+        "word_shares": own["words"],
+        "cue_weights": own["cue weights"],
+        "typical": typical,
+        "rivals": rivals,
+    }
     presence = own["latent" if own["latent"].any() else "classifier"]
     return own | {"presence": presence, "level": settings["regions"]["level"], "ranker": ranker}
 

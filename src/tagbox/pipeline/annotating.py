@@ -1,4 +1,4 @@
-"""Stage 7: the boxes of all tagged images, whether or not they were in the training set."""
+"""Stage 10: the boxes of all tagged images, whether or not they were in the training set."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ from tagbox.learning.trust import fit_trust
 from tagbox.method import Exhibit, Finding, LearnedClass, Task
 from tagbox.pipeline.model import Detector
 from tagbox.pipeline.reading import FeatureReader
-from tagbox.pipeline.scoring import detect, presences
+from tagbox.pipeline.scoring import detect, presences, read_for
 from tagbox.pipeline.state import DetectorState
 
 EXHIBITED = 8
@@ -24,7 +24,10 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
     """The outcome for each class in the task's images at `indices`. Those outside the training set are read here."""
     sample, rest = state.data.indices, np.setdiff1d(indices, state.data.indices)
     held_out = {label: np.full(len(task.images), np.nan) for label in state.classes}
-    found = parallel_map(partial(state.detect_tags, reader.settings), range(len(sample)))
+    for cells in {model.dense.cells for model in state.detector.classes.values() if model.dense}:
+        labels = [k for k, model in state.detector.classes.items() if model.dense and model.dense.cells == cells]
+        reader.describe_cells([task.images[index] for index in indices if task.tags[index, labels].any()], cells)
+    found = parallel_map(partial(state.detect_tags, reader), range(len(sample)))
     by_image = dict(zip(sample.tolist(), progress.track(found, "Finding boxes", len(sample)), strict=True))
     items = [(task.images[index], task.tags[index]) for index in rest]
     results = reader.store.workers.map(partial(_detect_unseen, reader, state.detector), items)
@@ -33,7 +36,7 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
         for label, score in scores.items():
             held_out[label][index] = score
     classes = {}
-    for label, (_, presence, _, cues) in state.classes.items():
+    for label, (_, presence, obeyed, _, cues) in state.classes.items():
         trust = np.ones(len(task.images))
         held_out[label][sample], trust[sample] = presence.held_out, presence.trust
         if len(rest):  # The further scores show better how often tags are wrong.
@@ -41,8 +44,15 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
         own = {index: findings[label] for index, findings in by_image.items() if label in findings}
         weighed = _weighed(own, trust, reader.settings.presence.least_trust)
         objectives = presence.objectives if task.rounds != 0 else []
-        notes = {"weight of the name": round(float(cues.word_shares[-1]), 2)} if cues.rows else {}
-        notes["zoomed"] = reader.tiled
+        notes = (
+            {"weight of the name": round(float(cues.word_shares[-1]), 2), "name obeyed": obeyed} if cues.rows else {}
+        )
+        dense = state.detector.classes[label].dense
+        notes |= {
+            "zoomed": reader.tiled,
+            "dense head": bool(dense),
+            "closer look": bool(dense and dense.cells > reader.settings.features.cells),
+        }
         classes[label] = LearnedClass(weighed, held_out[label], trust, objectives, _exhibits(own), notes)
     return classes
 
@@ -51,8 +61,10 @@ def _detect_unseen(
     reader: FeatureReader, detector: Detector, item: tuple[Described, Mask]
 ) -> tuple[dict[int, float], dict[int, Finding]]:
     """For an image and its tags: the presence of every class, and a finding for each tag."""
-    image, tagged = reader.read(detector.encoder, item[0]), detector.only(set(np.flatnonzero(item[1]).tolist())).classes
-    findings = detect(tagged, reader.settings, image, dict.fromkeys(tagged, 1.0)) if tagged else {}
+    image, pyramid_of = read_for(detector, reader, item[0])
+    tagged = detector.only(set(np.flatnonzero(item[1]).tolist()))
+    present = dict.fromkeys(tagged.classes, 1.0)
+    findings = detect(tagged, reader.settings, image, pyramid_of, present) if present else {}
     return presences(detector.classes, reader.settings, image), findings
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tagbox.core.arrays import Arrays, Floats
-from tagbox.core.grids import inside_and_ring
+from tagbox.core.grids import coverage, inside_and_ring
 from tagbox.core.vectors import unit, unpack, whitening_axes
 from tagbox.features.proposals import embed_prompts, query_logits
-from tagbox.pipeline.settings import Settings
+from tagbox.pipeline.pyramid import Pyramid
+from tagbox.pipeline.settings import CandidateSettings, Settings
 
 
 class Candidates(NamedTuple):
@@ -56,10 +57,24 @@ class CandidateEncoder:
         return raw._replace(features=np.hstack([unit(p @ axes) for p, axes in zip(parts, self.axes, strict=True)]))
 
 
+def with_fine_features(candidates: Candidates, pyramid: Pyramid, settings: CandidateSettings) -> Candidates:
+    """The candidates with their mean cell in each of ResNet's layers, and features as long as they were."""
+    parts = [candidates.features]
+    for grid, width in zip(pyramid.grids, settings.fine_widths, strict=False):
+        cells = grid[..., :width].astype(np.float32).reshape(-1, width)
+        parts.append(settings.fine_weight * unit(coverage(candidates.xyxy, grid.shape[:2]) @ cells))
+    return candidates._replace(features=unit(np.hstack(parts)) * len(settings.widths) ** 0.5)
+
+
 def embed_words(classes: Sequence[str], settings: Settings) -> Floats:
     """The queries of a `CandidateEncoder`."""
     words = (*settings.candidates.stock_words, *classes)
     return embed_prompts([f"a photo of a {word.replace('_', ' ')}" for word in words])
+
+
+def name_logits(candidates: Candidates, label: int, settings: Settings) -> Floats:
+    """OWL-ViT's logit of each candidate for a class's name."""
+    return candidates.logits[:, len(settings.candidates.stock_words) + label]
 
 
 def raw_candidates(proposals: Arrays, grid: Floats, queries: Floats, tiles: int, settings: Settings) -> Candidates:

@@ -1,37 +1,90 @@
-"""Stage 6: each class's model, put together from the earlier stages and fitted to how the user draws boxes."""
+"""Stage 7: each class's model, put together from the earlier stages and fitted to how the user draws boxes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from tagbox.compute.threads import parallel_map
+from tagbox.core.geometry import area
 from tagbox.learning.margins import fit_margins
-from tagbox.pipeline.model import ClassModel
-from tagbox.pipeline.regions import fit_level, smoothed_logits
+from tagbox.pipeline.fine import FineEncoder, normal_prototypes
+from tagbox.pipeline.model import ClassModel, Detector
+from tagbox.pipeline.reading import FeatureReader
+from tagbox.pipeline.regions import fit_level
 from tagbox.pipeline.settings import Settings
+from tagbox.pipeline.sharpening import fit_sharp_evidence
+from tagbox.pipeline.sources import Sources, sharpened
 from tagbox.pipeline.state import ClassState, DetectorState, FoldedRanker
 from tagbox.pipeline.training_set import TrainingSet
 
-
-def class_model(data: TrainingSet, state: ClassState, folded: FoldedRanker | None, settings: Settings) -> ClassModel:
-    """The model, as yet without margins. Without negatives there is no latent model, so a classifier tells presence."""
-    latent = state.presence.weights.mean(1)
-    if folded:
-        ranker = folded.mean()
-        return ClassModel(latent if latent.any() else ranker.classifier, state.evidence, settings.regions.level, ranker)
-    evidence = state.evidence + settings.regions.latent_weight * latent
-    boxed = state.supervision.boxes.items()
-    examples = [(smoothed_logits([evidence], data.images[i].grid(), settings.regions)[0], xyxy) for i, xyxy in boxed]
-    return ClassModel(latent if latent.any() else evidence, evidence, fit_level(examples, settings.regions))
+Trials = Mapping[int, Mapping[int, Sources]]
+"""By label and image, what held-out models find in the images that the user boxed and in some other tagged ones."""
 
 
-def with_users_margins(state: DetectorState, settings: Settings) -> DetectorState:
-    """Give each class the margins that turn its kept boxes, in the corrected images, into the user's."""
-    corrected = {image for own in state.classes.values() for image in own.supervision.boxes}
-    found, classes = {image: state.detect_tags(settings, image) for image in corrected}, {}
-    for label, model in state.detector.classes.items():
-        pairs = []
-        for image, xyxy in state.classes[label].supervision.boxes.items():
-            ours = found[image][label]
-            pairs.append((ours.xyxy[ours.kept], xyxy * np.tile(state.data.images[image].size_wh, 2)))
-        classes[label] = replace(model, margins=fit_margins(pairs))
-    return replace(state, detector=replace(state.detector, classes=classes))
+def first_detector(
+    data: TrainingSet, classes: Mapping[int, ClassState], rankers: Mapping[int, FoldedRanker], reader: FeatureReader
+) -> DetectorState:
+    """A detector that has the main source alone."""
+    models = {label: _class_model(state, rankers.get(label), reader.settings) for label, state in classes.items()}
+    fine = None
+    if data.pyramids:
+        tagged = np.any([state.supervision.tagged for state in classes.values()], axis=0)
+        trusted = np.all([state.presence.trusted for state in classes.values()], axis=0) | tagged
+        background = data.similar_negatives(tagged, trusted, reader.settings.fine.normal_images)
+        normal = normal_prototypes([data.images[i].prototypes for i in background], reader.settings.fine.normal_patches)
+        fine = FineEncoder(data.pyramids.encoder, normal)
+    return DetectorState(data, classes, rankers, Detector(reader.tiled, data.encoder, models, fine))
+
+
+def run_trials(state: DetectorState, reader: FeatureReader, seed: int) -> Trials:
+    """Apply the detector as it stands."""
+    chosen = {}
+    for label, (given, presence, *_) in state.classes.items():
+        guessed = state.data.varied(np.flatnonzero(given.tagged & presence.trusted & ~given.corrected), seed)
+        chosen[label] = [*given.boxes, *guessed[: reader.settings.dense.guessed_images]]
+    images = sorted({image for own in chosen.values() for image in own})
+    found = dict(zip(images, parallel_map(partial(state.sources, reader), images), strict=True))
+    return {label: {image: found[image][label] for image in own} for label, own in chosen.items()}
+
+
+def object_size(trial: Mapping[int, Sources]) -> float:
+    """The median size of the main source's best boxes, as a share of the image's."""
+    return float(np.sqrt(np.median([area(sources.main.xyxy[0]) for sources in trial.values()])))
+
+
+def with_fitted_regions(state: DetectorState, trials: Trials, reader: FeatureReader, seed: int) -> DetectorState:
+    """Sharpen the evidence of small objects, and end each class's regions where the user's boxes end."""
+
+    def fitted(label: int) -> ClassModel:
+        own, settings, sharp = state.classes[label], reader.settings, None
+        if state.data.pyramids and object_size(trials[label]) < settings.fine.small:
+            maps = {image: sources.evidence for image, sources in trials[label].items()}
+            sharp = fit_sharp_evidence(state.data, own, maps, reader, seed)
+        examples = [
+            (sharpened(trials[label][image].evidence, sharp, state.data.pyramid_of(reader, image), settings), xyxy)
+            for image, xyxy in own.supervision.boxes.items()
+        ]
+        level = fit_level(examples, settings.regions.level if sharp is None else settings.fine.level, settings.regions)
+        return replace(state.detector.classes[label], sharp_evidence=sharp, level=level)
+
+    return state.with_models(dict(zip(trials, parallel_map(fitted, trials), strict=True)))
+
+
+def with_users_margins(state: DetectorState, trials: Trials) -> tuple[DetectorState, Trials]:
+    """Give each class the margins that turn the main source's boxes, in the corrected images, into the user's."""
+    models, widened = {}, {}
+    for label, trial in trials.items():
+        boxes = state.classes[label].supervision.boxes
+        margins = fit_margins((trial[i].main.xyxy[trial[i].main.kept], xyxy) for i, xyxy in boxes.items())
+        models[label] = replace(state.detector.classes[label], margins=margins)
+        widened[label] = {image: sources.with_margins(margins) for image, sources in trial.items()}
+    return state.with_models(models), widened
+
+
+def _class_model(state: ClassState, folded: FoldedRanker | None, settings: Settings) -> ClassModel:
+    """Without negatives there is no latent model, so a classifier tells presence."""
+    latent, evidence, ranker = state.presence.weights.mean(1), state.evidence.mean(), folded and folded.mean()
+    presence = latent if latent.any() else ranker.classifier if ranker else evidence
+    return ClassModel(presence, evidence, settings.regions.level, ranker, obeyed=state.obeyed)

@@ -1,4 +1,4 @@
-"""Stage 4, in `accurate`: what speaks for each candidate before any box has been chosen."""
+"""Stage 5, in `accurate`: what speaks for each candidate before any box has been chosen."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,12 +11,14 @@ from scipy.special import expit, log_softmax, softmax
 from tagbox.core.arrays import Floats, Ints, Mask
 from tagbox.core.geometry import area, intersection, iou
 from tagbox.core.grids import inside_and_ring
+from tagbox.learning.folds import Folded
 from tagbox.learning.logistic import apply
 from tagbox.method import Supervision
 from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.presence import Presence
 from tagbox.pipeline.regions import regions
-from tagbox.pipeline.settings import Cues, Settings
+from tagbox.pipeline.settings import Settings
+from tagbox.pipeline.terms import Cues
 from tagbox.pipeline.training_set import TrainingSet
 
 
@@ -35,15 +37,23 @@ class ClassCues(NamedTuple):
 
 
 def class_cues(
-    data: TrainingSet, label: int, presence: Presence, evidence: Floats, given: Supervision, settings: Settings
+    data: TrainingSet,
+    label: int,
+    presence: Presence,
+    evidence: Folded,
+    given: Supervision,
+    settings: Settings,
+    *,
+    obeyed: bool,
 ) -> ClassCues:
     """Measure the cues out of fold, and learn from them which words suit the class."""
     cues, words = {}, {}
     for index in np.flatnonzero(given.tagged).tolist():
         image, latent = data.images[index], presence.folds.model(presence.weights, index)
-        cues[index] = wordless_cues(image.candidates, latent, apply(evidence, image.grid()), settings)
+        cues[index] = wordless_cues(image.candidates, latent, apply(evidence.held_out(index), image.grid()), settings)
         words[index] = word_logits(image.candidates, label, settings)
     shares = fit_word_shares(zip(cues.values(), words.values(), strict=True), settings)
+    shares = np.eye(len(shares))[-1] if obeyed else shares
     rows = {index: replace(cues[index], words=words[index] @ shares).array() for index in cues}
     return ClassCues(shares, rows, _hard_negatives(data, given.tagged, presence, settings))
 

@@ -1,4 +1,4 @@
-"""Stage 3: a linear classifier of patches, trained on their contrast and then on its own output."""
+"""Stage 4: a linear classifier of patches, from their contrast or the name's boxes, and then from its own output."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,10 +7,13 @@ import numpy as np
 
 from tagbox.core.arrays import Floats, Ints, Mask
 from tagbox.core.grids import coverage
+from tagbox.learning.folds import Folded, Folds
 from tagbox.learning.logistic import apply, fit_logistic
 from tagbox.method import Supervision
+from tagbox.pipeline.candidates import name_logits
 from tagbox.pipeline.contrast import contrast
-from tagbox.pipeline.settings import EvidenceSettings
+from tagbox.pipeline.reading import ImageFeatures
+from tagbox.pipeline.settings import EvidenceSettings, Settings
 from tagbox.pipeline.training_set import TrainingSet
 
 
@@ -23,79 +26,92 @@ class LabelledPatches(NamedTuple):
 
 
 def fit_evidence(
-    data: TrainingSet, supervision: Supervision, trusted: Mask, seed: int, settings: EvidenceSettings
-) -> Floats:
-    """A class's patch classifier, from the prototypes of some `trusted` images and from the user's boxes."""
-    tagged = _varied(np.flatnonzero(supervision.tagged & trusted), data.groups, seed)[: settings.matched]
-    pool = data.similar_negatives(supervision.tagged, trusted, settings.negative_pool)
-    rows = {image: data.images[image].prototypes.vectors() for image in (*tagged, *pool.tolist())}
-    contrasts = []
-    for image in tagged:
-        others = [rows[other] for other in tagged if data.groups[other] != data.groups[image]]
-        nearest = pool[np.argsort(-data.embeddings[pool] @ data.embeddings[image], kind="stable")[: settings.matched]]
-        backdrop = data.images[image].prototypes.backdrop
-        contrasts.append(contrast(rows[image], backdrop, others, [rows[other] for other in nearest], settings))
-    boxed = list(supervision.boxes.items())[: settings.matched]
-    corrected = [_labelled_by_boxes(data.images[image].grid(), xyxy, settings) for image, xyxy in boxed]
-    untagged = [rows[image] for image in pool[: settings.matched]]
-    return fit_patch_classifier([rows[image] for image in tagged], contrasts, untagged, corrected, settings)
+    data: TrainingSet, given: Supervision, trusted: Mask, obeyed: int | None, seed: int, settings: Settings
+) -> Folded:
+    """A class's patch classifier, from some `trusted` images. `obeyed` is its label if its name is obeyed."""
+    own = settings.evidence
+    tagged = data.varied(np.flatnonzero(given.tagged & trusted), seed)[: own.matched]
+    pool = data.similar_negatives(given.tagged, trusted, own.negative_pool)
+    untagged = [data.images[image].prototypes.vectors() for image in pool[: own.matched]]
+    boxed, folds = given.boxed[: own.matched], Folds.single(len(trusted)).sharing(given.boxed, data.groups)
+    corrected = [_labelled_by_boxes(data.images[i].grid(), given.boxes[i], given.boxes[i], own) for i in boxed.tolist()]
+    if obeyed is None:
+        guessed = _labelled_by_contrast(data, tagged, pool, own)
+        guessed = relabelled(guessed, untagged, corrected, own)
+    else:
+        guessed = [_labelled_by_name(data.images[image], obeyed, settings) for image in tagged]
+    return Folded(folds, fit_patch_classifier(guessed, untagged, corrected, folds.sees[boxed], own))
+
+
+def relabelled(
+    guessed: list[LabelledPatches],
+    untagged: Sequence[Floats],
+    corrected: Sequence[LabelledPatches],
+    settings: EvidenceSettings,
+) -> list[LabelledPatches]:
+    """The guesses as a classifier that was trained on them labels them, which fills objects out."""
+    for _ in range(settings.refits):
+        weights = fit_patch_classifier(guessed, untagged, corrected, np.ones((len(corrected), 1), bool), settings)
+        guessed = [_labelled_by_logits(rows, apply(weights[:, 0], rows), settings) for rows, _, _ in guessed]
+    return guessed
 
 
 def fit_patch_classifier(
-    tagged: Sequence[Floats],
-    contrasts: Sequence[Floats],
-    untagged: Sequence[Floats],
-    corrected: Sequence[LabelledPatches],
-    settings: EvidenceSettings,
-) -> Floats:
-    """The weights, from the patches of each image and the contrast of those of the tagged ones."""
-    pairs = zip(tagged, contrasts, strict=True)
-    guessed = [LabelledPatches(rows, value >= settings.sure, value <= settings.unlikely) for rows, value in pairs]
-    weights = _fit(guessed, untagged, corrected, settings)
-    for _ in range(settings.refits):
-        guessed = [_labelled_by_logits(rows, apply(weights, rows), settings) for rows in tagged]
-        weights = _fit(guessed, untagged, corrected, settings)
-    return weights
-
-
-def _varied(images: Ints, groups: Ints, seed: int) -> list[int]:
-    """The images in a seeded order, with near duplicates of earlier ones last."""
-    order = np.random.default_rng(seed).permutation(images)
-    repeats = np.tril(groups[order][:, None] == groups[order], -1).sum(1)
-    return [int(image) for image in order[np.argsort(repeats, kind="stable")]]
-
-
-def _labelled_by_boxes(grid: Floats, xyxy: Floats, settings: EvidenceSettings) -> LabelledPatches:
-    """Not all that is inside a box is the object, so only its middle counts as such."""
-    grid_hw, inset = (len(grid), grid.shape[1]), settings.correction_inset
-    middles = coverage((1 - inset) * xyxy + inset * xyxy[:, [2, 3, 0, 1]], grid_hw)
-    inside = (middles > 0.5 * middles.max(1, keepdims=True)).any(0)
-    return LabelledPatches(grid.reshape(-1, grid.shape[2]), inside, coverage(xyxy, grid_hw).max(0) == 0)
-
-
-def _labelled_by_logits(rows: Floats, logits: Floats, settings: EvidenceSettings) -> LabelledPatches:
-    sure = logits >= min(logits.max(), settings.refit_sure * logits.max())
-    return LabelledPatches(rows, sure, (logits < settings.refit_unlikely) & ~sure)
-
-
-def _fit(
     guessed: Sequence[LabelledPatches],
     untagged: Sequence[Floats],
     corrected: Sequence[LabelledPatches],
+    sees: Mask,
     settings: EvidenceSettings,
 ) -> Floats:
-    """The object, its background and the untagged images weigh the same, and so does each image within them."""
-    images, shares = [*guessed, *corrected], [1.0] * len(guessed) + [settings.correction_weight] * len(corrected)
+    """A column of weights for each column of `sees`, which says which of the corrected images it may learn from.
+
+    The object, its background and the untagged images weigh the same, and so does each image within them.
+    """
+    images, models = [*guessed, *corrected], sees.shape[1]
+    shares = np.vstack([np.ones((len(guessed), models)), settings.correction_weight * sees])
     parts = [
         ([image.patches[image.positive] for image in images], shares),
         ([image.patches[image.negative] for image in images], shares),
-        (list(untagged), [1.0] * len(untagged)),
+        (list(untagged), np.ones((len(untagged), models))),
     ]
     costs = [
-        np.full(len(rows), settings.cost * weight / sum(weights) / max(len(rows), 1), np.float32)
+        np.tile(settings.cost * weight / weights.sum(0) / max(len(rows), 1), (len(rows), 1))
         for part, weights in parts
         for rows, weight in zip(part, weights, strict=True)
     ]
     features = np.vstack([rows for part, _ in parts for rows in part])
     targets = np.arange(len(features)) < sum(map(len, parts[0][0]))
-    return fit_logistic(features, targets.astype(np.float32), np.concatenate(costs)[:, None], settings.steps)[:, 0]
+    return fit_logistic(features, targets.astype(np.float32), np.vstack(costs).astype(np.float32), settings.steps)
+
+
+def _labelled_by_contrast(
+    data: TrainingSet, tagged: Sequence[int], pool: Ints, settings: EvidenceSettings
+) -> list[LabelledPatches]:
+    rows = {image: data.images[image].prototypes.vectors() for image in (*tagged, *pool.tolist())}
+    labelled = []
+    for image in tagged:
+        others = [rows[other] for other in tagged if data.groups[other] != data.groups[image]]
+        nearest = pool[np.argsort(-data.embeddings[pool] @ data.embeddings[image], kind="stable")[: settings.matched]]
+        backdrop = data.images[image].prototypes.backdrop
+        values = contrast(rows[image], backdrop, others, [rows[other] for other in nearest], settings)
+        labelled.append(LabelledPatches(rows[image], values >= settings.sure, values <= settings.unlikely))
+    return labelled
+
+
+def _labelled_by_name(image: ImageFeatures, label: int, settings: Settings) -> LabelledPatches:
+    logits, own = name_logits(image.candidates, label, settings), settings.naming
+    sure, possible = (image.candidates.xyxy[logits >= logits.max() - gap] for gap in (own.object_gap, own.doubt_gap))
+    return _labelled_by_boxes(image.grid(), sure, possible, settings.evidence)
+
+
+def _labelled_by_boxes(grid: Floats, sure: Floats, possible: Floats, settings: EvidenceSettings) -> LabelledPatches:
+    """Not all that is inside a box is the object, so only its middle counts as such."""
+    grid_hw, inset = (len(grid), grid.shape[1]), settings.correction_inset
+    middles = coverage((1 - inset) * sure + inset * sure[:, [2, 3, 0, 1]], grid_hw)
+    inside = (middles > 0.5 * middles.max(1, keepdims=True)).any(0)
+    return LabelledPatches(grid.reshape(-1, grid.shape[2]), inside, coverage(possible, grid_hw).max(0) == 0)
+
+
+def _labelled_by_logits(rows: Floats, logits: Floats, settings: EvidenceSettings) -> LabelledPatches:
+    sure = logits >= min(logits.max(), settings.refit_sure * logits.max())
+    return LabelledPatches(rows, sure, (logits < settings.refit_unlikely) & ~sure)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tagbox.core.arrays import Floats, Ints
 from tagbox.core.geometry import containment, iou
-from tagbox.learning.folds import Folds
+from tagbox.learning.folds import Folded, Folds
 from tagbox.learning.logistic import fit_logistic
 from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.selection import Ranking
@@ -55,12 +55,12 @@ def negatives(rows: Mapping[int, Ints], weight: float) -> list[Examples]:
 
 def fit_box_classifier(
     candidates: Sequence[Candidates], examples: Sequence[Examples], folds: Folds, cost: float
-) -> Floats:
-    """A column of weights for each fold."""
+) -> Folded:
+    """A classifier for each fold."""
     features = np.vstack([candidates[each.image].features[each.rows] for each in examples])
     costs = np.vstack([each.weights[:, None] * folds.sees[each.image] for each in examples]) * cost
     targets = np.concatenate([each.targets for each in examples])
-    return fit_logistic(features, targets.astype(np.float32), costs.astype(np.float32))
+    return Folded(folds, fit_logistic(features, targets.astype(np.float32), costs.astype(np.float32)))
 
 
 def _examples(image: int, right: Ints, weights: Floats, wrong: Ints, wrong_weight: float) -> Examples:

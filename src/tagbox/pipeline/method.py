@@ -11,9 +11,10 @@ from tagbox.features.store import Described, Describer, FeatureStore
 from tagbox.method import Finding, Learned, Task
 from tagbox.pipeline import scoring, stages
 from tagbox.pipeline.model import Detector, PipelineModel
-from tagbox.pipeline.reading import FeatureReader, ImageFeatures, network_describers
+from tagbox.pipeline.reading import FeatureReader, network_describers
 from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.state import State
+from tagbox.pipeline.training_set import TrainingSet
 
 
 class Pipeline:
@@ -45,7 +46,7 @@ class Pipeline:
         found = []
         for detector in (each.only(set(labels)) for each in model.detectors):
             if detector.classes:
-                held = state[detector.tiled].data.by_digest if state else {}
+                held = state[detector.tiled].data if state else None
                 found.append(_detect_all(self._reader(store, model.settings, detector.tiled), detector, images, held))
         return (dict(sorted(ChainMap(*parts).items())) for parts in zip(*found, strict=True))
 
@@ -67,16 +68,20 @@ class Fast(Pipeline):
 
 
 def _detect_all(
-    reader: FeatureReader, detector: Detector, images: Sequence[Described], held: Mapping[str, ImageFeatures]
+    reader: FeatureReader, detector: Detector, images: Sequence[Described], data: TrainingSet | None
 ) -> Iterator[dict[int, Finding]]:
-    """The findings in each image. Those that are not `held` in memory, by digest, go to the store's workers."""
+    """The findings in each image. Those that the training set does not hold go to the store's workers."""
+    held, pyramids = (data.by_digest, data.pyramids) if data else ({}, None)
+
+    def detect_held(image: Described) -> dict[int, Finding]:
+        return scoring.detect(detector, reader.settings, held[image.digest], partial(reader.pyramid, pyramids, image))
+
     others = [image for image in images if image.digest not in held]
     reader.describe_tiles(others)
     found = reader.store.workers.map(partial(_read_and_detect, reader, detector), others)
-    in_memory = [held[image.digest] for image in images if image.digest in held]
-    found_here = parallel_map(partial(scoring.detect, detector.classes, reader.settings), in_memory)
+    found_here = parallel_map(detect_held, [image for image in images if image.digest in held])
     return (next(found_here if image.digest in held else found) for image in images)
 
 
 def _read_and_detect(reader: FeatureReader, detector: Detector, image: Described) -> dict[int, Finding]:
-    return scoring.detect(detector.classes, reader.settings, reader.read(detector.encoder, image))
+    return scoring.detect(detector, reader.settings, *scoring.read_for(detector, reader, image))

@@ -1,7 +1,7 @@
 """From the feature store to what the pipeline holds of an image. No other stage reads files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from tagbox.core.arrays import Floats
 from tagbox.core.vectors import unpack
+from tagbox.errors import InputError
+from tagbox.features.cells import CellDescriber
 from tagbox.features.patches import PatchDescriber, patch_grid
 from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import Described, Describer, FeatureStore
 from tagbox.features.tiles import TiledPatches, TiledProposals
 from tagbox.networks.specs import Backend
-from tagbox.pipeline.candidates import CandidateEncoder, Candidates, raw_candidates
+from tagbox.pipeline.candidates import CandidateEncoder, Candidates, raw_candidates, with_fine_features
 from tagbox.pipeline.prototypes import Prototypes, find_prototypes
+from tagbox.pipeline.pyramid import Pyramid, PyramidEncoder
 from tagbox.pipeline.settings import Settings
 
 
@@ -54,6 +57,15 @@ class ImageFeatures(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Pyramids:
+    """An encoder, and about `most_bytes` of the pyramids that it made, by digest and number of cells."""
+
+    encoder: PyramidEncoder
+    most_bytes: int = 0
+    held: dict[tuple[str, int], Pyramid] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
 class FeatureReader:
     """Reads images whole, or tile by tile. An image of one tile is the same either way."""
 
@@ -83,14 +95,39 @@ class FeatureReader:
             found = raw_candidates(proposals, grid, queries, self.tiles(image), self.settings)
         return ImageFeatures(image.size_wh, arrays["patches"], arrays["whole"], found, Prototypes()), grid
 
-    def read(self, encoder: CandidateEncoder | None, image: Described, *, training: bool = False) -> ImageFeatures:
+    def read(
+        self, encoder: CandidateEncoder | None, pyramids: Pyramids | None, image: Described, *, training: bool = False
+    ) -> ImageFeatures:
         """One image."""
         features, grid = self.read_raw(image, encoder.queries if encoder else None)
         if encoder:
-            features = features._replace(candidates=encoder(features.candidates))
+            found = encoder(features.candidates)
+            if pyramids:
+                pyramid = self.pyramid(pyramids, image, self.settings.features.cells)
+                found = with_fine_features(found, pyramid, self.settings.candidates)
+            features = features._replace(candidates=found)
         if training or not encoder:
             features = features._replace(prototypes=find_prototypes(grid, self.settings.features.prototypes))
         return features
+
+    def describe_cells(self, images: Sequence[Described], cells: int) -> None:
+        """Cache the fine features of some images."""
+        self.store.describe_more(images, [CellDescriber(self.backend, count=cells)])
+
+    def raw_grids(self, image: Described, cells: int) -> list[Floats]:
+        """What a `PyramidEncoder` takes."""
+        layers = self.store.load(image, CellDescriber(self.backend, count=cells))
+        return [unpack(layers["second"]), unpack(layers["third"]), self.read_raw(image, None)[1]]
+
+    def pyramid(self, pyramids: Pyramids | None, image: Described, cells: int) -> Pyramid:
+        """An image's pyramid of some number of cells."""
+        if not pyramids:
+            raise InputError("The model is damaged: a class needs fine features that it lacks. Annotate again.")
+        if not (pyramid := pyramids.held.get((image.digest, cells))):
+            pyramid = pyramids.encoder(self.raw_grids(image, cells))
+            if (len(pyramids.held) + 1) * sum(grid.nbytes for grid in pyramid.grids) <= pyramids.most_bytes:
+                pyramids.held[image.digest, cells] = pyramid
+        return pyramid
 
 
 def network_describers(backend: Backend, settings: Settings, proposals: bool, *, tiled: bool) -> list[Describer]:

@@ -10,7 +10,8 @@ from tagbox.core.arrays import Floats, Mask
 from tagbox.core.geometry import area, iou
 from tagbox.core.grids import inside_and_ring
 from tagbox.learning.logistic import apply
-from tagbox.pipeline.settings import RegionSettings, RegionTerms, Settings
+from tagbox.pipeline.settings import RegionSettings, Settings
+from tagbox.pipeline.terms import RegionTerms
 
 
 def smoothed_logits(models: Sequence[Floats], grid: Floats, settings: RegionSettings) -> list[Floats]:
@@ -34,6 +35,12 @@ def regions(logits: Floats, level: float, settings: RegionSettings) -> tuple[Flo
     return corners[order], masses[order] / masses.max() >= settings.least_mass
 
 
+def kept_regions(logits: Floats, level: float, settings: RegionSettings) -> Floats:
+    """The boxes of the regions that are heavy enough."""
+    xyxy, kept = regions(logits, level, settings)
+    return xyxy[kept][: settings.most_boxes]
+
+
 def region_terms(xyxy: Floats, logits: Floats, settings: Settings) -> RegionTerms[Floats]:
     """What tells whether each box is right."""
     inside, ring = inside_and_ring(xyxy, np.dstack([logits, expit(logits)]), settings.features.ring_width)
@@ -48,11 +55,11 @@ def region_boxes(logits: Floats, level: float, settings: Settings) -> tuple[Floa
     return xyxy, np.minimum.accumulate(chances), kept
 
 
-def fit_level(examples: Sequence[tuple[Floats, Floats]], settings: RegionSettings) -> float:
+def fit_level(examples: Sequence[tuple[Floats, Floats]], default: float, settings: RegionSettings) -> float:
     """The level whose regions are most like the user's boxes, from the logits and those boxes of some images."""
 
     def agreement(level: float) -> float:
         found = [(regions(logits, level, settings)[0][: len(xyxy)], xyxy) for logits, xyxy in examples]
-        return sum(iou(*pair).max(0).mean() for pair in found)
+        return float(sum(iou(*pair).max(0).mean() for pair in found) - settings.level_stiffness * abs(level - default))
 
-    return max((settings.level, *settings.other_levels), key=agreement)
+    return max((default, settings.level, *settings.other_levels), key=agreement)

@@ -10,13 +10,30 @@ from tagbox.core.arrays import Floats, Ints, Mask
 from tagbox.core.geometry import area, iou, suppress
 from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.model import Ranker, Typical
-from tagbox.pipeline.settings import BoxTerms, ObjectTerms, SelectionSettings
+from tagbox.pipeline.settings import SelectionSettings
+from tagbox.pipeline.terms import BoxTerms, ObjectTerms
 
 
 class Ranking(NamedTuple):
     """The scores of an image's candidates for one class, and the best candidate of each object, best first."""
 
     scores: Floats
+    rows: Ints
+
+
+class Objects(NamedTuple):
+    """What one source finds in an image, a row a box.
+
+    Attributes:
+        chances: That each is an object of the class.
+        certainty: That it also overlaps that object by half or more.
+        rows: Their candidates, if they have any.
+    """
+
+    xyxy: Floats
+    chances: Floats
+    certainty: Floats
+    kept: Mask
     rows: Ints
 
 
@@ -27,11 +44,12 @@ def rank(
     present: Mapping[int, float],
     settings: SelectionSettings,
 ) -> dict[int, Ranking]:
-    """Rank the candidates for each class, by label. Classes compete for objects as far as they are `present`."""
+    """Rank the candidates for each class, by label. Rivals compete for objects as far as they are `present`."""
     scores = np.array([ranker.scores(cues[label], candidates.features) for label, ranker in rankers.items()])
-    if len(scores) > 1:
+    rivals = np.array([np.isin(list(rankers), ranker.rivals) for ranker in rankers.values()])
+    if rivals.any():
         claimed = claims(candidates.xyxy, scores, settings) * np.array([[present[label]] for label in rankers])
-        scores -= settings.rivalry * (claimed.sum(0) - claimed)
+        scores -= settings.rivalry * (rivals @ claimed)
     return {k: Ranking(row, distinct(candidates.xyxy, row, settings)) for k, row in zip(rankers, scores, strict=True)}
 
 
@@ -88,11 +106,10 @@ def averaged(xyxy: Floats, ranking: Ranking, settings: SelectionSettings) -> Flo
     return np.asarray(weights @ xyxy / weights.sum(1, keepdims=True))
 
 
-def selected_boxes(
-    candidates: Candidates, ranking: Ranking, typical: Typical, settings: SelectionSettings
-) -> tuple[Floats, Floats, Mask]:
-    """The boxes, the chance that each is right, and which are kept. The kept ones come first."""
+def selected_boxes(candidates: Candidates, ranking: Ranking, typical: Typical, settings: SelectionSettings) -> Objects:
+    """The objects of a ranking. The kept ones come first."""
     chances = object_chances(candidates, ranking, typical, settings)
     certainty, kept = expit(box_terms(ranking, chances).array() @ settings.certainty.array()), chances >= settings.keep
     order = np.lexsort((-certainty, ~kept))
-    return averaged(candidates.xyxy, ranking, settings)[order], certainty[order], kept[order]
+    xyxy = averaged(candidates.xyxy, ranking, settings)
+    return Objects(xyxy[order], chances[order], certainty[order], kept[order], ranking.rows[order])

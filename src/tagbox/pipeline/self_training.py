@@ -1,4 +1,4 @@
-"""Stage 5, in `accurate`: the boxes chosen so far train classifiers, which choose again in images they did not see.
+"""Stage 6, in `accurate`: the boxes chosen so far train classifiers, which choose again in images they did not see.
 
 Scoring out of fold leaves no objective that falls, so this wraps the latent learner and is not part of it.
 """
@@ -12,11 +12,12 @@ from tagbox import progress
 from tagbox.compute.threads import parallel_map
 from tagbox.core.arrays import Floats, Ints
 from tagbox.core.geometry import iou
-from tagbox.learning.folds import Folds
+from tagbox.learning.folds import Folded, Folds
 from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.cues import refit_cue_weights
 from tagbox.pipeline.examples import Examples, corrected_examples, fit_box_classifier, guessed_examples, negatives
 from tagbox.pipeline.model import Typical
+from tagbox.pipeline.rivals import find_rivals
 from tagbox.pipeline.selection import Ranking, fit_typical, object_chances, rank
 from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.state import ClassState, FoldedRanker
@@ -26,34 +27,46 @@ Rankers = dict[int, FoldedRanker]
 
 @dataclass(frozen=True, eq=False)
 class SelfTraining:
-    """Learns the rankers of all classes together, from each image's candidates. Mappings are by label."""
+    """Learns the rankers of all classes together, from each image's candidates and group of near duplicates."""
 
     candidates: Sequence[Candidates]
+    groups: Ints
     classes: Mapping[int, ClassState]
     settings: Settings
+    seed: int = 0
 
-    def fit(self, groups: Ints, seed: int) -> Rankers:
-        """`groups` are those of near duplicates."""
-        folds = Folds.deal(groups, np.any([state.supervision.tagged for state in self.classes.values()], axis=0))
+    def fit(self) -> Rankers:
+        """The ranker of each class."""
         weights, rankers, own = self._cue_weights(), {}, self.settings.self_training
         for label, state in self.classes.items():
-            blank = np.zeros_like(state.presence.weights)
-            rankers[label] = FoldedRanker(state.presence, state.cues.word_shares, weights[label], blank, blank, folds)
-        rankers, rankings = self._rank(rankers)
+            latent = Folded(state.presence.folds, state.presence.weights)
+            blank = latent._replace(weights=np.zeros_like(latent.weights))
+            rankers[label] = FoldedRanker(latent, state.cues.word_shares, weights[label], blank, blank)
+        rankers, rankings = self._rank(self._with_rivals(rankers))
         for _ in progress.track(range(own.rounds), "Choosing boxes", own.rounds):
             examples = {label: self._examples(label, rankings[label], rankers[label].typical) for label in rankers}
-            shared = own.shared_share * self._fit_shared(examples, folds, seed)
+            shared = self._fit_shared(examples)
             for label, classifier in zip(examples, parallel_map(self._fit_own, examples.items()), strict=True):
                 cue_weights = own.cue_share * weights[label]
                 rankers[label] = replace(rankers[label], cue_weights=cue_weights, own=classifier, shared=shared)
             rankers, rankings = self._rank(rankers)
         return rankers
 
+    def _with_rivals(self, rankers: Rankers) -> Rankers:
+        best = {
+            k: {i: self.candidates[i].xyxy[np.argmax(cues @ rankers[k].cue_weights)] for i, cues in rows.items()}
+            for k, rows in ((k, state.cues.rows) for k, state in self.classes.items())
+        }
+        tagged = {label: state.supervision.tagged for label, state in self.classes.items()}
+        presence = {label: state.presence.held_out for label, state in self.classes.items()}
+        rivals = find_rivals(tagged, presence, best, self.settings.selection)
+        return {label: replace(ranker, rivals=tuple(rivals[label])) for label, ranker in rankers.items()}
+
     def _cue_weights(self) -> dict[int, Floats]:
         """The user's boxes move the weights for the whole set, and then for their own class."""
         examples = {
             label: [(cues.rows[i], iou(self.candidates[i].xyxy, xyxy).max(1)) for i, xyxy in given.boxes.items()]
-            for label, (given, _, _, cues) in self.classes.items()
+            for label, (given, *_, cues) in self.classes.items()
         }
         start, stiffness = self.settings.cues.weights.array(), self.settings.cues.stiffness
         pooled = refit_cue_weights(start, [example for own in examples.values() for example in own], stiffness)
@@ -83,12 +96,17 @@ class SelfTraining:
                 examples.append(guessed_examples(image, found.xyxy, ranking, chances, own))
         return examples
 
-    def _fit_own(self, item: tuple[int, list[Examples]]) -> Floats:
+    def _fit_own(self, item: tuple[int, list[Examples]]) -> Folded:
         state, tagged, own = self.classes[item[0]], item[1], self.settings.self_training
         untagged = negatives(state.cues.hard_negatives, own.negative_weight * len(tagged))
-        return fit_box_classifier(self.candidates, tagged + untagged, state.presence.folds, own.cost / len(tagged))
+        folds = state.presence.folds.sharing(state.supervision.boxed, self.groups)
+        return fit_box_classifier(self.candidates, tagged + untagged, folds, own.cost / len(tagged))
 
-    def _fit_shared(self, examples: Mapping[int, list[Examples]], folds: Folds, seed: int) -> Floats:
-        pooled, own = [each for by_class in examples.values() for each in by_class], self.settings.self_training
-        sample = [pooled[i] for i in np.random.default_rng(seed).permutation(len(pooled))[: own.most_shared_images]]
-        return fit_box_classifier(self.candidates, sample, folds, own.shared_cost / len(sample))
+    def _fit_shared(self, examples: Mapping[int, list[Examples]]) -> Folded:
+        given, own = [state.supervision for state in self.classes.values()], self.settings.self_training
+        folds = Folds.deal(self.groups, np.any([each.tagged for each in given], axis=0))
+        folds = folds.sharing(np.unique(np.concatenate([each.boxed for each in given])), self.groups)
+        pooled = [each for by_class in examples.values() for each in by_class]
+        order = np.random.default_rng(self.seed).permutation(len(pooled))[: own.most_shared_images]
+        shared = fit_box_classifier(self.candidates, [pooled[i] for i in order], folds, own.shared_cost / len(order))
+        return shared._replace(weights=own.shared_share * shared.weights)

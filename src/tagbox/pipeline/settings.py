@@ -4,70 +4,12 @@
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
 
-import numpy as np
-
-from tagbox.core.arrays import Floats
+from tagbox.features.cells import CELL_COUNT
 from tagbox.features.patches import PATCH_COUNT
 from tagbox.features.proposals import TOKENS
 from tagbox.features.tiles import Tiling
-
-T = TypeVar("T")
-
-
-class Terms:
-    """The named terms of a linear score. They hold either its weights, or a value of each term for each box."""
-
-    def array(self) -> Floats:
-        """The terms along the last axis, so that `values.array() @ weights.array()` is the score."""
-        return np.stack(np.broadcast_arrays(*vars(self).values()), axis=-1)
-
-
-@dataclass(frozen=True)
-class Cues(Terms, Generic[T]):
-    """What speaks for a candidate before any box has been chosen."""
-
-    latent: T  # The presence model's score for the box, or for its best part.
-    evidence_inside: T  # The log of the mean chance that a patch in the box shows the class.
-    logit_inside: T  # The mean logit of that chance.
-    evidence_around: T  # The mean chance in a ring around the box.
-    region_overlap: T  # The box's best IoU with a region of the evidence.
-    log_area: T
-    words: T  # OWL-ViT's logit for the class's name and the stock words.
-    shift: T  # OWL-ViT's liking for the box, whatever the words.
-
-
-@dataclass(frozen=True)
-class ObjectTerms(Terms, Generic[T]):
-    """What tells whether a box after an image's best is one more object."""
-
-    bias: T
-    behind: T  # How far it scores below the best box.
-    strength: T  # How far it scores above the class's typical best box.
-    likeness: T  # The inner product of its features and the best box's.
-    size_gap: T  # The absolute log of the ratio of their areas.
-    crowding: T  # The log of how many boxes typically score near the best.
-
-
-@dataclass(frozen=True)
-class BoxTerms(Terms, Generic[T]):
-    """What tells whether a chosen candidate overlaps an object by half or more."""
-
-    bias: T
-    first: T  # 1 for the image's best box.
-    odds: T  # For the others, the log odds of being one more object.
-    score: T
-
-
-@dataclass(frozen=True)
-class RegionTerms(Terms, Generic[T]):
-    """What tells whether a region's box overlaps an object by half or more. See `Cues`."""
-
-    bias: T
-    log_area: T
-    logit_inside: T
-    evidence_around: T
+from tagbox.pipeline.terms import BoxTerms, Cues, FusionTerms, ObjectTerms, RegionTerms, ScoreTerms
 
 
 @dataclass(frozen=True)
@@ -76,6 +18,7 @@ class FeatureSettings:
 
     patches: int = PATCH_COUNT
     proposals: int = TOKENS
+    cells: int = CELL_COUNT
     int8: bool = True
     prototypes: float = 4  # An image has this many, times the square root of its number of patches.
     ring_width: float = 0.25  # Of the ring around a box, as a share of the box's size.
@@ -106,6 +49,8 @@ class CandidateSettings:
     # Values kept of a box's embedding, of its mean patch, and of that less the mean patch around it.
     widths: tuple[int, int, int] = (128, 128, 64)
     projection_boxes: int = 8000
+    fine_widths: tuple[int, int] = (48, 64)  # With fine features: values kept of its mean cell in each of two layers,
+    fine_weight: float = 0.7  # and the length of each, where the other parts have 1.
 
 
 @dataclass(frozen=True)
@@ -122,6 +67,17 @@ class PresenceSettings:
     least_trust: float = 0.25  # An image whose tag is less likely to be right gets no box.
     prototype_axes: int = 160  # `fast` learns on this many main axes of the prototypes,
     prototype_images: int = 150  # found from about this many images.
+
+
+@dataclass(frozen=True)
+class NamingSettings:
+    """When a class's name is obeyed, and the patches that its boxes label."""
+
+    sure: float = -2  # The name's best logit must be above this in half of the tagged images,
+    least_auc: float = 0.7  # and tell them from the others this well.
+    most_net_misses: int = 1  # Corrected images in which it misses the user's boxes, less those in which it does not.
+    object_gap: float = 0.5  # Boxes this close to the name's best logit are the object,
+    doubt_gap: float = 1.5  # and those this close may be.
 
 
 @dataclass(frozen=True)
@@ -152,6 +108,7 @@ class RegionSettings:
     level: float = 0.2  # A region is where the logit is above this share of the image's highest.
     other_levels: tuple[float, ...] = (0.0, 0.1, 0.3, 0.4, 0.5, 0.6)  # The user's boxes may choose one of these.
     least_mass: float = 0.25  # Of a region that is kept, as a share of the heaviest one's.
+    level_stiffness: float = 0.5  # What a level must gain in summed IoU for each unit that it moves.
     upsampling: int = 4
     sharpness: float = 15  # How alike two patches must be to share their logits.
     most_smoothed: int = 1000  # Patches. A larger map is not smoothed.
@@ -199,8 +156,10 @@ class SelfTrainingSettings:
 class SelectionSettings:
     """From the scores of an image's candidates to its objects."""
 
-    rivalry: float = 4.5  # What a box loses if another tag of the image is sure of it,
+    rivalry: float = 4.5  # What a box loses if a rival class in the image is sure of it,
     rival_iou: float = 0.5  # or of a box that overlaps it by this much.
+    rival_auc: float = 0.75  # Rivals must each be seen this well in the other's images,
+    rival_share: float = 0.8  # and on their own choose the same box in less than this share of those with both tags.
     max_iou: float = 0.3  # A box that overlaps a better one by more is the same object,
     max_inside: float = 0.8  # and so is one that lies in or around it by more than this share.
     reach: float = 10  # How far below the best score candidates are still considered.
@@ -210,6 +169,88 @@ class SelectionSettings:
     keep: float = 0.3  # The chance above which keeping a box raises the expected F1: about half the F1 to be had.
     same_box: float = 0.45  # Candidates that overlap a chosen one by more are averaged into it.
     certainty: BoxTerms[float] = field(default=BoxTerms(1.2, 0.95, 0.35, 0.4))  # Fitted log odds.
+
+
+@dataclass(frozen=True)
+class FineSettings:
+    """When ResNet's cells join the features, and the maps that they give."""
+
+    small: float = 0.2  # They join if a class's objects span less than this share of the image, or the user drew any.
+    widths: tuple[int, int, int] = (64, 96, 64)  # Values kept of ResNet's two layers and of DINOv2's patches.
+    projection_images: int = 24
+    held_bytes: int = 200_000_000  # Of pyramids in memory. The rest are read again when they are needed.
+    normal_patches: int = 1500  # The anomaly cue compares with this many prototypes,
+    normal_images: int = 100  # which stand for those of this many background images.
+    anomaly_level: float = 0.5
+    sure: float = 0.5  # Cells above this share of the evidence's peak teach its sharper form to see the object.
+    object_cost: float = 300
+    background_cost: float = 900
+    level: float = 0.1  # Of the regions of that sharper evidence.
+
+
+@dataclass(frozen=True)
+class FusionWeights:
+    """One method's fitted log odds."""
+
+    untaught: FusionTerms[float]  # For a class that has tags alone,
+    taught: FusionTerms[float]  # and for one that has many of the user's boxes.
+    score: ScoreTerms[float]
+
+
+@dataclass(frozen=True)
+class FusionSettings:
+    """The one ranking of the boxes of all sources, and their scores."""
+
+    accurate: FusionWeights = field(
+        default=FusionWeights(
+            FusionTerms(-4.8, 1.7, -0.4, -0.3, 0.57, 0.33, 3.0, 0, 1.25, 0.86, 0, 1.7, 0.4, 0, 1.2, 0.24, 1.7, 0.22, 0),
+            FusionTerms(-3.4, 0.4, 0, -0.1, -0.4, 0.03, 2.7, 0.4, 0.5, 0.8, 0, 1, 0, -1.1, 0.7, 0.1, 2.4, 0.34, 0.13),
+            ScoreTerms(0, 1, 0, 0, 0, 0, 0, 0, 0, 0),
+        )
+    )
+    fast: FusionWeights = field(
+        default=FusionWeights(
+            FusionTerms(-2.2, 1, -1, -1, 0.4, 0, 1, 0, 0, 0, 0, 2, 0.4, -6, 1.1, 0.7, 2.2, 0.7, 0),
+            FusionTerms(-2.2, 1, -1, -1, 0.4, 0, 1, 0, 0, 0, 0, 2, 0.4, -6, 1.1, 0.7, 2.2, 0.7, 0),
+            ScoreTerms(0, 1, 0, 0, 0, 0, 0, 0, 0, 0),
+        )
+    )
+    levels: tuple[float, ...] = (0.0, 0.4, 0.6)  # Of the evidence's regions, besides the class's own level.
+    most_boxes: int = 40  # From one source.
+    faint: float = -10  # A box of this objectness has no outline for OWL-ViT, and moves halfway
+    faint_pull: float = 0.7  # of this share of the way to the region around it.
+    half_taught: float = 2  # With this many boxed images, a class's weights start midway between the two kinds.
+    stiffness: float = 20  # How many boxes it takes to move a weight far,
+    score_stiffness: float = 1  # and to move the scores.
+    keep: float = 0.33  # A box is kept above this chance: about half the F1 to be had.
+    shape_width: float = 0.4  # Sides that differ by this much in their logs are still alike.
+    unsettled: float = 0.5  # The factor of the scores where there is no negative, obeyed name or box of the user's.
+
+
+@dataclass(frozen=True)
+class DenseSettings:
+    """The dense head, which finds objects that are too small, faint or thin for the other sources."""
+
+    guessed_images: int = 40  # Tagged images that teach it with the main source's boxes,
+    least_chance: float = 0.4  # if those are this likely to be objects.
+    negative_images: int = 30
+    correction_weight: float = 8  # Of an image that the user boxed. The others weigh the F1 of their source
+    distrust: float = 3  # on the user's boxes, to this power.
+    tiny: float = 4  # Where objects span fewer cells than this, a closer look is tried,
+    closer_cells: int = 12000  # with this many cells an image.
+    points: int = 16  # Examples of each kind in an image; more if it has many objects.
+    middle: float = 0.15  # In shares of an object's sides from its middle: points this near are the object,
+    voting: float = 0.2  # those this near learn its box,
+    edge: float = 0.35  # and those from here
+    around: float = 0.9  # to here are negatives.
+    cost: float = 400
+    steps: int = 25
+    minings: int = 2  # How often the head's false alarms join the negatives.
+    ridge: float = 0.005
+    voting_cells: int = 300
+    max_iou: float = 0.25
+    max_inside: float = 0.7
+    most_boxes: int = 60
 
 
 @dataclass(frozen=True)
@@ -230,11 +271,15 @@ class Settings:
     sample: SampleSettings = field(default=SampleSettings())
     candidates: CandidateSettings = field(default=CandidateSettings())
     presence: PresenceSettings = field(default=PresenceSettings())
+    naming: NamingSettings = field(default=NamingSettings())
     evidence: EvidenceSettings = field(default=EvidenceSettings())
     regions: RegionSettings = field(default=RegionSettings())
     cues: CueSettings = field(default=CueSettings())
     self_training: SelfTrainingSettings = field(default=SelfTrainingSettings())
     selection: SelectionSettings = field(default=SelectionSettings())
+    fine: FineSettings = field(default=FineSettings())
+    fusion: FusionSettings = field(default=FusionSettings())
+    dense: DenseSettings = field(default=DenseSettings())
     zoom: ZoomSettings = field(default=ZoomSettings())
 
     def with_rounds(self, rounds: int | None) -> "Settings":

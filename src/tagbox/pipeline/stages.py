@@ -1,4 +1,4 @@
-"""The stages of `accurate` and `fast`, in order. `fast` has no candidates, so it skips stages 4 and 5."""
+"""The stages of `accurate` and `fast`, in order. `fast` has no candidates, so it skips stages 3, 5 and 6."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,53 +10,87 @@ from tagbox.compute.threads import parallel_map
 from tagbox.core.arrays import Ints
 from tagbox.method import Learned, Task
 from tagbox.pipeline.annotating import annotate
-from tagbox.pipeline.class_models import class_model, with_users_margins
+from tagbox.pipeline.calibration import with_fusion
+from tagbox.pipeline.class_models import (
+    Trials,
+    first_detector,
+    object_size,
+    run_trials,
+    with_fitted_regions,
+    with_users_margins,
+)
 from tagbox.pipeline.cues import ClassCues, class_cues
 from tagbox.pipeline.evidence import fit_evidence
-from tagbox.pipeline.model import Detector, PipelineModel
+from tagbox.pipeline.model import PipelineModel
+from tagbox.pipeline.naming import is_obeyed
 from tagbox.pipeline.presence import fit_presence
 from tagbox.pipeline.reading import FeatureReader
 from tagbox.pipeline.self_training import SelfTraining
 from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.state import ClassState, DetectorState, State
+from tagbox.pipeline.teaching import with_dense_heads
 from tagbox.pipeline.training_set import TrainingSet, read_training_set
-from tagbox.pipeline.zoom import needs_zoom, zoomed_task
+from tagbox.pipeline.zoom import does_better, needs_zoom, zoomed_task
 
 
 def fit(task: Task, reader: FeatureReader, earlier: State) -> Learned[PipelineModel]:
     """Learn every class on whole images, and those that need it again on tiles."""
     settings, indices, state = reader.settings, np.arange(len(task.images)), dict(earlier)
     state[False] = _learn_detector(task, indices, reader, earlier.get(False))
-    classes = annotate(task, indices, state[False], reader)  # 7
-    zoomed = {label: item for label, item in classes.items() if needs_zoom(task, label, item, settings.zoom)}  # 8
-    detectors = [state[False].detector.only(classes.keys() - zoomed)]
-    if zoomed:
-        (part, tiled), reader = zoomed_task(task, zoomed, settings.zoom), replace(reader, tiled=True)
+    classes = annotate(task, indices, state[False], reader)  # 10
+    small = {label: item for label, item in classes.items() if needs_zoom(task, label, item, settings.zoom)}  # 11
+    zoomed = {}
+    if small:
+        (part, tiled), reader = zoomed_task(task, small, settings.zoom), replace(reader, tiled=True)
         state[True] = _learn_detector(part, tiled, reader, earlier.get(True))
-        classes |= annotate(part, tiled, state[True], reader)
-        detectors.append(state[True].detector)
-    return Learned(PipelineModel(settings, [each for each in detectors if each.classes]), classes, state)
+        closer = annotate(part, tiled, state[True], reader)
+        zoomed = {k: item for k, item in closer.items() if does_better(item, classes[k], task.tags[:, k])}
+    labels = {False: classes.keys() - zoomed, True: set(zoomed)}
+    detectors = [state[tiled].detector.only(own) for tiled, own in labels.items() if own]
+    return Learned(PipelineModel(settings, detectors), classes | zoomed, state)
 
 
 def _learn_detector(task: Task, indices: Ints, reader: FeatureReader, earlier: DetectorState | None) -> DetectorState:
-    settings = reader.settings
-    data = read_training_set(task, indices, reader, earlier.data if earlier else None)  # 1
-    learned = parallel_map(partial(_learn_class, task, data, settings, earlier), task.labels)  # 2 to 4
+    """Whole images get fine features if the user has drawn boxes, or if a pass without them finds small objects."""
+    fine = not reader.tiled and any(map(len, task.corrections.values()))
+    state, trials = _learn_main_source(task, indices, reader, earlier, fine=fine)
+    small = any(
+        object_size(trials[k]) < reader.settings.fine.small and not own.obeyed for k, own in state.classes.items()
+    )
+    if small and not fine and not reader.tiled:
+        del state, trials  # Two training sets would not fit in memory.
+        state, trials = _learn_main_source(task, indices, reader, earlier, fine=True)
+    if state.data.pyramids or task.corrections:  # 7
+        state = with_fitted_regions(state, trials, reader, task.seed)
+        state, trials = with_users_margins(state, run_trials(state, reader, task.seed))
+    state, trials = with_dense_heads(state, trials, reader, task.seed)  # 8
+    return with_fusion(state, trials, reader.settings)  # 9
+
+
+def _learn_main_source(
+    task: Task, indices: Ints, reader: FeatureReader, earlier: DetectorState | None, *, fine: bool
+) -> tuple[DetectorState, Trials]:
+    settings, earlier = reader.settings, earlier if earlier and bool(earlier.data.pyramids) == fine else None
+    data = read_training_set(task, indices, reader, earlier.data if earlier else None, fine=fine)  # 1
+    learned = parallel_map(partial(_learn_class, task, data, settings, earlier), task.labels)  # 2 to 5
     classes = dict(zip(task.labels, progress.track(learned, "Learning classes", len(task.labels)), strict=True))
     candidates = [image.candidates for image in data.images]
-    rankers = SelfTraining(candidates, classes, settings).fit(data.groups, task.seed) if data.encoder else {}  # 5
-    models = {label: class_model(data, state, rankers.get(label), settings) for label, state in classes.items()}  # 6
-    detector = Detector(reader.tiled, data.encoder, models)
-    return with_users_margins(DetectorState(data, classes, rankers, detector), settings)
+    rankers = SelfTraining(candidates, data.groups, classes, settings, task.seed).fit() if data.encoder else {}  # 6
+    state = first_detector(data, classes, rankers, reader)
+    return state, run_trials(state, reader, task.seed)
 
 
 def _learn_class(
     task: Task, data: TrainingSet, settings: Settings, earlier: DetectorState | None, label: int
 ) -> ClassState:
-    supervision = task.supervision(label)[data.indices]
-    if earlier and earlier.data is data and (same := earlier.classes.get(label)) and same.supervision == supervision:
+    given = task.supervision(label)[data.indices]
+    if earlier and earlier.data is data and (same := earlier.classes.get(label)) and same.supervision == given:
         return same
-    presence = fit_presence(data, supervision, settings)  # 2
-    evidence = fit_evidence(data, supervision, presence.trusted, task.seed, settings.evidence)  # 3
-    cues = class_cues(data, label, presence, evidence, supervision, settings) if data.encoder else ClassCues()  # 4
-    return ClassState(supervision, presence, evidence, cues)
+    presence = fit_presence(data, given, settings)  # 2
+    obeyed = bool(data.encoder) and is_obeyed(data, label, given, settings, prompted=label in task.prompts)  # 3
+    evidence = fit_evidence(data, given, presence.trusted, label if obeyed else None, task.seed, settings)  # 4
+    if data.encoder:
+        cues = class_cues(data, label, presence, evidence, given, settings, obeyed=obeyed)  # 5
+        return ClassState(given, presence, obeyed, evidence, cues)
+    latent = settings.regions.latent_weight * presence.weights.mean(1, keepdims=True)
+    return ClassState(given, presence, obeyed, evidence._replace(weights=evidence.weights + latent), ClassCues())

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tagbox.core.arrays import Floats
-from tagbox.learning.folds import Folds
+from tagbox.learning.folds import Folded
 from tagbox.method import Finding, Supervision
 from tagbox.pipeline.cues import ClassCues
 from tagbox.pipeline.model import ClassModel, Detector, Ranker, Typical
 from tagbox.pipeline.presence import Presence
+from tagbox.pipeline.reading import FeatureReader
 from tagbox.pipeline.scoring import detect
-from tagbox.pipeline.settings import Settings
+from tagbox.pipeline.sources import Sources, find_sources
 from tagbox.pipeline.training_set import TrainingSet
 
 
@@ -20,38 +21,39 @@ class ClassState(NamedTuple):
 
     supervision: Supervision
     presence: Presence
-    evidence: Floats
+    obeyed: bool
+    evidence: Folded
     cues: ClassCues
 
 
 @dataclass(frozen=True, eq=False)
 class FoldedRanker:
-    """A class's `Ranker`, with a column for each fold in its linear models.
+    """A class's `Ranker`, with a model for each fold.
 
     Attributes:
-        own: The class's own classifier, on the folds of `presence`.
-        shared: The classifier of all classes, on `shared_folds`. From many more images than any class has, it learns
-            what an object of this set looks like when it is boxed well.
+        own: The class's own classifier.
+        shared: The classifier of all classes. From many more images than any class has, it learns what an object of
+            this set looks like when it is boxed well.
     """
 
-    presence: Presence
+    latent: Folded
     word_shares: Floats
     cue_weights: Floats
-    own: Floats
-    shared: Floats
-    shared_folds: Folds
+    own: Folded
+    shared: Folded
     typical: Typical = field(default=Typical())
+    rivals: tuple[int, ...] = ()
 
     def held_out(self, image: int) -> Ranker:
         """The ranker that did not see an image of the training set."""
-        latent, own = (self.presence.folds.model(weights, image) for weights in (self.presence.weights, self.own))
-        classifier = own + self.shared_folds.model(self.shared, image)
-        return Ranker(latent, self.word_shares, self.cue_weights, classifier, self.typical)
+        return self._ranker(self.latent.held_out(image), self.own.held_out(image) + self.shared.held_out(image))
 
     def mean(self) -> Ranker:
         """The ranker for new images."""
-        latent, classifier = self.presence.weights.mean(1), (self.own + self.shared).mean(1)
-        return Ranker(latent, self.word_shares, self.cue_weights, classifier, self.typical)
+        return self._ranker(self.latent.mean(), self.own.mean() + self.shared.mean())
+
+    def _ranker(self, latent: Floats, classifier: Floats) -> Ranker:
+        return Ranker(latent, self.word_shares, self.cue_weights, classifier, self.typical, self.rivals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +64,37 @@ class DetectorState:
     classes: Mapping[int, ClassState]
     rankers: Mapping[int, FoldedRanker]
     detector: Detector
+    heads: Mapping[int, Folded] = field(default_factory=dict)
 
-    def held_out(self, image: int) -> tuple[dict[int, ClassModel], dict[int, float]]:
-        """For each tag of an image of the training set: a model whose ranker did not see it, and the tag's trust."""
-        tags = [label for label, state in self.classes.items() if state.supervision.tagged[image]]
-        rankers = {label: self.rankers[label].held_out(image) for label in tags if label in self.rankers}
-        models = {label: replace(self.detector.classes[label], ranker=rankers.get(label)) for label in tags}
-        return models, {label: self.classes[label].presence.trust[image] for label in tags}
+    def with_models(self, models: Mapping[int, ClassModel]) -> "DetectorState":
+        """The state with other models of some classes."""
+        return replace(self, detector=replace(self.detector, classes={**self.detector.classes, **models}))
 
-    def detect_tags(self, settings: Settings, image: int) -> dict[int, Finding]:
-        """A finding for each tag of an image of the training set."""
-        models, trust = self.held_out(image)
-        return detect(models, settings, self.data.images[image], trust) if models else {}
+    def held_out(self, image: int) -> tuple[Detector, dict[int, float]]:
+        """For an image of the training set: a detector of its tags that did not see it, and the trust of each tag."""
+        models = {}
+        for label, state in self.classes.items():
+            if state.supervision.tagged[image]:
+                model, ranker = self.detector.classes[label], self.rankers.get(label)
+                models[label] = replace(
+                    model,
+                    evidence=state.evidence.held_out(image),
+                    ranker=ranker and ranker.held_out(image),
+                    dense=model.dense and replace(model.dense, weights=self.heads[label].held_out(image)),
+                )
+        return replace(self.detector, classes=models), {k: self.classes[k].presence.trust[image] for k in models}
+
+    def sources(self, reader: FeatureReader, image: int) -> dict[int, Sources]:
+        """The held-out sources of each tag of an image of the training set."""
+        detector, trust = self.held_out(image)
+        return find_sources(
+            detector, reader.settings, self.data.images[image], self.data.pyramid_of(reader, image), trust
+        )
+
+    def detect_tags(self, reader: FeatureReader, image: int) -> dict[int, Finding]:
+        """A held-out finding for each tag of an image of the training set."""
+        (detector, trust), pyramid_of = self.held_out(image), self.data.pyramid_of(reader, image)
+        return detect(detector, reader.settings, self.data.images[image], pyramid_of, trust) if trust else {}
 
 
 State = Mapping[bool, DetectorState]

@@ -1,8 +1,8 @@
 """Stage 1: a bounded sample of the images, in memory. Later stages number images by their place in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from tagbox.data.lookalikes import lookalike_groups
 from tagbox.features.store import Described
 from tagbox.method import Task
 from tagbox.pipeline.candidates import CandidateEncoder, embed_words
-from tagbox.pipeline.reading import Bag, FeatureReader, ImageFeatures
+from tagbox.pipeline.pyramid import Pyramid, PyramidEncoder
+from tagbox.pipeline.reading import Bag, FeatureReader, ImageFeatures, Pyramids
 from tagbox.pipeline.settings import SampleSettings, Settings
 
 
@@ -24,6 +25,8 @@ class TrainingSet:
 
     Attributes:
         indices: Where each image is in the task.
+        handles: Those images.
+        pyramids: None unless the run uses fine features.
         by_digest: The images again, by content.
         embeddings: A row for each image.
         groups: Each image's group of near duplicates.
@@ -32,6 +35,8 @@ class TrainingSet:
     """
 
     indices: Ints
+    handles: Sequence[Described]
+    pyramids: Pyramids | None
     images: Sequence[ImageFeatures]
     by_digest: Mapping[str, ImageFeatures]
     encoder: CandidateEncoder | None
@@ -46,8 +51,20 @@ class TrainingSet:
         ranks = np.argsort(np.argsort(-self.embeddings[untagged] @ self.embeddings[tagged & trusted].T, axis=0), axis=0)
         return np.asarray(untagged[np.argsort(ranks.min(1), kind="stable")[:count]])
 
+    def pyramid_of(self, reader: FeatureReader, image: int) -> Callable[[int], Pyramid]:
+        """What gives an image's pyramid of some number of cells."""
+        return cache(partial(reader.pyramid, self.pyramids, self.handles[image]))
 
-def read_training_set(task: Task, indices: Ints, reader: FeatureReader, earlier: TrainingSet | None) -> TrainingSet:
+    def varied(self, images: Ints, seed: int) -> list[int]:
+        """The images in a seeded order, with near duplicates of earlier ones last."""
+        order = np.random.default_rng(seed).permutation(images)
+        repeats = np.tril(self.groups[order][:, None] == self.groups[order], -1).sum(1)
+        return [int(image) for image in order[np.argsort(repeats, kind="stable")]]
+
+
+def read_training_set(
+    task: Task, indices: Ints, reader: FeatureReader, earlier: TrainingSet | None, *, fine: bool
+) -> TrainingSet:
     """Sample the task's images at `indices`, and read those that `earlier` does not hold."""
     offered, held = [task.images[index] for index in indices], dict(earlier.by_digest if earlier else {})
     reader.describe_tiles([image for image in offered if image.digest not in held])
@@ -56,15 +73,19 @@ def read_training_set(task: Task, indices: Ints, reader: FeatureReader, earlier:
         return earlier
     sample = [task.images[index] for index in indices]
     encoder = earlier.encoder if earlier else _fit_encoder(task, sample, reader)
-    missing = [image for image in sample if image.digest not in held]
-    read = reader.store.workers.map(partial(reader.read, encoder, training=True), missing)
+    missing, pyramids = [image for image in sample if image.digest not in held], None
+    if fine:
+        reader.describe_cells(missing, reader.settings.features.cells)
+        pyramids = earlier.pyramids if earlier else _fit_pyramids(sample, task.seed, reader)
+    passing = pyramids and Pyramids(pyramids.encoder)  # The workers hold none, so that later stages choose which.
+    read = reader.store.workers.map(partial(reader.read, encoder, passing, training=True), missing)
     held.update(zip((i.digest for i in missing), progress.track(read, "Reading features", len(missing)), strict=True))
     by_digest = {image.digest: held[image.digest] for image in sample}
     images = list(by_digest.values())
     embeddings, layouts = np.array([i.embedding for i in images]), np.array([i.prototypes.layout for i in images])
     groups = lookalike_groups(unit(layouts - layouts.mean(0)))
     bags, from_basis = (_candidate_bags if encoder else _prototype_bags)(images, reader.settings)
-    return TrainingSet(indices, images, by_digest, encoder, embeddings, groups, bags, from_basis)
+    return TrainingSet(indices, sample, pyramids, images, by_digest, encoder, embeddings, groups, bags, from_basis)
 
 
 def sample_images(task: Task, indices: Ints, tiles: float, settings: SampleSettings) -> Ints:
@@ -83,13 +104,21 @@ def sample_images(task: Task, indices: Ints, tiles: float, settings: SampleSetti
 def _fit_encoder(task: Task, images: Sequence[Described], reader: FeatureReader) -> CandidateEncoder | None:
     if not reader.has_candidates:
         return None
-    queries, rows = embed_words(task.classes, reader.settings), []
+    names = [task.prompts.get(label, name) for label, name in enumerate(task.classes)]
+    queries, rows = embed_words(names, reader.settings), []
     order = np.random.default_rng(task.seed).permutation(len(images))
     for image, _ in parallel_map(lambda index: reader.read_raw(images[index], queries), order):
         rows.append(image.candidates.features)
         if sum(map(len, rows)) >= reader.settings.candidates.projection_boxes:
             break
     return CandidateEncoder.fit(queries, np.vstack(rows), reader.settings)
+
+
+def _fit_pyramids(images: Sequence[Described], seed: int, reader: FeatureReader) -> Pyramids:
+    settings = reader.settings
+    order = np.random.default_rng(seed).permutation(len(images))[: settings.fine.projection_images]
+    raw = list(parallel_map(lambda index: reader.raw_grids(images[index], settings.features.cells), order))
+    return Pyramids(PyramidEncoder.fit(raw, settings), settings.fine.held_bytes)
 
 
 def _candidate_bags(images: Sequence[ImageFeatures], settings: Settings) -> tuple[list[Bag], Floats]:

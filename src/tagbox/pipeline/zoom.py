@@ -1,13 +1,13 @@
-"""Stage 8: which classes to learn again on tiles, and from which images."""
+"""Stage 11: which classes to learn again on tiles, and from which images."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from tagbox.core.arrays import Ints
+from tagbox.core.arrays import Ints, Mask
 from tagbox.core.geometry import area
-from tagbox.learning.verdicts import held_out_auc
+from tagbox.learning.verdicts import beats_chance, held_out_auc
 from tagbox.method import LearnedClass, Task
 from tagbox.pipeline.settings import ZoomSettings
 
@@ -20,6 +20,16 @@ def needs_zoom(task: Task, label: int, learned: LearnedClass, settings: ZoomSett
     shares = area(np.array([finding.xyxy[0] for finding in learned.findings.values()])) / sizes.prod(1)
     auc = held_out_auc(learned.held_out, task.tags[:, label])
     return bool(np.median(shares) < settings.small**2 or (auc is not None and auc < settings.weak_auc))
+
+
+def does_better(tiled: LearnedClass, whole: LearnedClass, tagged: Mask) -> bool:
+    """Whether a class is resolved on tiles but not on whole images, or else has best boxes that score higher there."""
+
+    def merit(learned: LearnedClass) -> tuple[bool, float]:
+        best = [finding.scores[0] for finding in learned.findings.values()]
+        return beats_chance(learned.held_out, tagged), float(np.mean(best))
+
+    return merit(tiled) > merit(whole)
 
 
 def zoomed_task(task: Task, classes: Mapping[int, LearnedClass], settings: ZoomSettings) -> tuple[Task, Ints]:
