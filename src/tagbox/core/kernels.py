@@ -1,6 +1,7 @@
 """How every compiled loop is compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar, cast
 
 from numba import njit
@@ -9,8 +10,13 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def kernel(function: Function) -> Function:
-    """Compile with numba, once, to disk. Kernels release the GIL, so threads spread them over the cores.
+    """Compile with numba: once, to disk, or in each run if numba finds no folder that it may write to.
 
-    Sums may be reordered, which lets loops vectorise; infinities and NaN keep their meaning.
+    Kernels release the GIL, so threads spread them over the cores. Sums may be reordered, which lets loops vectorise;
+    infinities and NaN keep their meaning.
     """
-    return cast(Function, njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})(function))
+    compiler = partial(njit, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+    try:
+        return cast(Function, compiler(cache=True)(function))
+    except RuntimeError:
+        return cast(Function, compiler(cache=False)(function))
