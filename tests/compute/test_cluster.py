@@ -22,15 +22,23 @@ from tagbox.features.store import FeatureStore
 
 ray = pytest.importorskip("ray")
 cluster = pytest.importorskip("tagbox.compute.cluster")
+connection = pytest.importorskip("tagbox.compute.connection")
 
 __all__ = ["blob_method", "tagbox", "truth"]
 
 
 @pytest.fixture(scope="module")
-def address():
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def address(home):
     """One cluster for all tests, whose workers can import the test helpers. Its GPU is only a number to Ray."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(blobs.__file__).parent), prepend=os.pathsep)
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_AUTH_MODE", "token")
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         patch.setattr(ray, "init", partial(ray.init, num_gpus=1))
         with open_workers(ray="local"):
@@ -50,7 +58,8 @@ def boxes(folder):
     return [(file["images"], file["annotations"]) for file in found]
 
 
-def test_a_local_cluster_is_private(address):
+def test_a_local_cluster_is_private(address, home):
+    assert not list(home.rglob("auth_token"))
     assert [node["NodeManagerAddress"] for node in ray.nodes()] == [address.partition(":")[0]] == ["127.0.0.1"]
     assert "dashboard" not in ray._private.worker._global_node.all_processes
 
@@ -80,10 +89,16 @@ def test_each_method_gives_the_boxes_of_a_local_run(address, tmp_path, method):
 
 
 def test_another_process_joins_by_address(address, tagbox, truth):
-    process = start(f"annotate photos -o joined --ray {address}", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": connection._OWN_TOKEN}
+    process = start(f"annotate photos -o joined --ray {address}", **settings)
     assert (b"Traceback" in (err := process.communicate()[1]), process.returncode) == (False, 0), err
     tagbox("annotate photos -o alone")
     assert boxes("joined") == boxes("alone")
+
+
+def test_joining_without_the_token_names_the_token(address, truth):
+    err = start(f"annotate photos -o out --ray {address}", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0").communicate()[1]
+    assert (b"Copy the head's ~/.ray/auth_token" in err, b"versions" in err, b"Traceback" in err) == (True, False, False)
 
 
 def test_a_killed_worker_loses_nothing_and_nothing_is_described_twice(store, truth, tmp_path):

@@ -2,18 +2,23 @@
 
 import logging
 import os
+import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 import ray
+from ray.exceptions import AuthenticationError
 
 from tagbox.compute.threads import core_count
 from tagbox.errors import InputError, TagboxError
 
 OBJECT_STORE_BYTES = 500_000_000
 PATIENCE_SECONDS = 10
+_OWN_TOKEN = secrets.token_hex(32)
+"""One for the process, since Ray keeps the first token that it reads."""
 
 
 @contextmanager
@@ -37,20 +42,23 @@ def _connect(address: str) -> None:
     except Exception as error:  # Ray raises plain exceptions too.
         if address == "local":
             raise TagboxError(f"Could not start Ray: {error}\nTry again when the machine is less busy.") from error
-        raise TagboxError(
-            f"Could not join the Ray cluster at {address}: {error}\n"
-            "Run this on a machine of the cluster, with the cluster's versions of Python and Ray."
-        ) from error
+        hint = (
+            "Copy the head's ~/.ray/auth_token to this machine, and set RAY_AUTH_MODE as it is there."
+            if isinstance(error, AuthenticationError)
+            else "Run this on a machine of the cluster, with the cluster's versions of Python and Ray."
+        )
+        raise TagboxError(f"Could not join the Ray cluster at {address}: {error}\n{hint}") from error
 
 
 def _start() -> None:
     """Listen on loopback only, and contact nobody.
 
-    Ray has no option for either. It would listen on every interface, and its API server asks the cloud providers'
-    metadata services where it runs even when usage reports are off. Tasks do not need that server.
+    Public settings do not ensure either, so two private names are patched, and `pyproject.toml` caps Ray's version.
+    Ray reads its variable for loopback only on import, which the caller may have done. Its API server, which tasks do
+    not need, asks the cloud providers' metadata services where it runs even when usage reports are off.
     """
     with (
-        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        patch.dict(os.environ, _token(), RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         patch("ray._private.node.Node.start_api_server"),
     ):
@@ -62,6 +70,12 @@ def _start() -> None:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
+
+
+def _token() -> dict[str, str]:
+    """The variable that gives Ray a token if the user has none. Ray would write one into the home folder."""
+    given = os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} or (Path.home() / ".ray/auth_token").exists()
+    return {} if given else {"RAY_AUTH_TOKEN": _OWN_TOKEN}
 
 
 def _join(address: str) -> None:

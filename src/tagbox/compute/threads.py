@@ -1,12 +1,12 @@
 """Running one function over many items on all cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from tagbox.core.overrides import SharedOverride
 
@@ -19,8 +19,21 @@ BATCHES_A_CORE = 8
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, by its affinity and its container's CPU quota."""
+    import joblib  # Slow to import, and some commands start no thread.
+
+    return int(joblib.cpu_count())
+
+
+def _limit_large_pools() -> AbstractContextManager[object]:
+    pools, cores = ThreadpoolController(), core_count()
+    large = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > cores]
+    limit: AbstractContextManager[object] = pools.select(filepath=large).limit(limits=cores)
+    return limit
+
+
+pools_within_quota = SharedOverride(_limit_large_pools)
+"""Holds BLAS and OpenMP to `core_count` threads. They count the host's cores, whatever the container's quota."""
 
 
 def gpu_threads() -> int:

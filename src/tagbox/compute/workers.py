@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import ClassVar, Protocol, TypeVar
 
-from tagbox.compute.threads import gpu_threads, parallel_map
+from tagbox.compute.threads import gpu_threads, parallel_map, pools_within_quota
 from tagbox.errors import InputError, TagboxError
 
 T = TypeVar("T")
@@ -41,7 +41,8 @@ class Threads:
 def open_workers(device: str = "cpu", ray: str | None = None) -> Iterator[Workers]:
     """Workers that feed `device`: this machine's threads, or those of the Ray cluster at `ray`."""
     if ray is None:
-        yield Threads(None if device == "cpu" else gpu_threads())
+        with pools_within_quota:
+            yield Threads(None if device == "cpu" else gpu_threads())
         return
     if not isinstance(ray, str):
         raise InputError(f'ray must be "local", a cluster\'s "HOST:PORT" or None, not {ray!r}.')
@@ -52,5 +53,5 @@ def open_workers(device: str = "cpu", ray: str | None = None) -> Iterator[Worker
     from tagbox.compute.cluster import Cluster
     from tagbox.compute.connection import connected
 
-    with connected(ray):
+    with connected(ray), pools_within_quota:
         yield Cluster(gpu=device == "cuda")
