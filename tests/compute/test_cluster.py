@@ -98,7 +98,11 @@ def test_another_process_joins_by_address(address, tagbox, truth):
 
 def test_joining_without_the_token_names_the_token(address, truth):
     err = start(f"annotate photos -o out --ray {address}", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0").communicate()[1]
-    assert (b"Copy the head's ~/.ray/auth_token" in err, b"versions" in err, b"Traceback" in err) == (True, False, False)
+    assert (b"Copy the head's ~/.ray/auth_token" in err, b"versions" in err, b"Traceback" in err) == (
+        True,
+        False,
+        False,
+    )
 
 
 def test_a_killed_worker_loses_nothing_and_nothing_is_described_twice(store, truth, tmp_path):

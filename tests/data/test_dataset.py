@@ -25,6 +25,10 @@ from tagbox.errors import InputError
         {"cat/0.jpg": "cat", "not_cat/0.jpg": ""},
         {"parking/0.jpg": "parking", "no parking/0.jpg": "no parking", "stop/0.jpg": "stop"},
         {"cat/positive/0.jpg": "cat", "cat/negative/0.jpg": ""},
+        {"mask/0.png": "mask", "mask/1.png": "mask", "without_mask/0.png": "", "without_mask/1.png": ""},
+        {"mask/0.jpg": "mask", "helmet/0.jpg": "helmet"},
+        {"labels/a.png": "labels", "caps/b.png": "caps"},
+        {"cat/day/0.jpg": "cat", "cat/night/0.jpg": "cat", "background/0.jpg": ""},
         {"cafe\u0301/0.jpg": "caf\xe9"},
     ],
 )
@@ -84,6 +88,26 @@ def test_strays_beside_class_folders_are_reported(folder, tags_of):
     assert [item.name for item in dataset.skipped] == ["ground_truth/cat/0.png", "stray.jpg"]
 
 
+@pytest.mark.parametrize("label", [None, "crack"])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("mask/0.png", "mask"),
+        ("masks/crack/0.jpg", "mask"),
+        ("crack/GT/0_gt.png", "mask"),
+        ("crack/0_mask.png", "mask"),
+        ("crack/ground_truth/any.png", "mask"),
+        ("clips/0.MP4", "video"),
+        ("good/0.mov", "video"),
+        ("0.avi", "video"),
+    ],
+)
+def test_masks_and_videos_are_reported_and_make_no_class(folder, tags_of, name, cause, label):
+    dataset = Dataset.from_folder(folder("crack/0.jpg", "good/0.jpg", name), label=label)
+    assert tags_of(dataset) == {"crack/0.jpg": "crack", "good/0.jpg": ""}
+    assert [(item.name, cause in item.cause) for item in dataset.skipped] == [(name, True)]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
 def test_a_name_that_is_not_text_is_reported(folder):
     dataset = Dataset.from_folder(folder("0.jpg", "caf\udce9.jpg"))
@@ -97,6 +121,9 @@ def test_a_name_that_is_not_text_is_reported(folder):
         (["background/0.jpg"], {}, "Every image .* is background"),
         (["0.jpg", "1.jpg", "a/0.jpg"], {}, "2 loose images .* --label"),
         (["cat/0.jpg", "cat/good/0.jpg"], {}, "'good' inside .* --background"),
+        (["pets/cat/0.jpg", "pets/dog/0.jpg"], {}, "'pets' .* could be one class"),
+        ([f"{a}/{b}/0.jpg" for a in "xy" for b in ("cat", "dog", "empty")], {}, "'x' .* could be one class"),
+        (["cat/0.mp4"], {}, "only videos"),
         (["0.jpg"], {"background": "nowhere"}, "nowhere does not exist"),
         (["0.jpg"], {"label": " "}, "label is empty"),
         (["0.jpg"], {"label": "a", "tags": "tags.csv"}, "not both"),

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from tagbox.data.decoding import open_image
 from tagbox.data.images import ImageSource, read_image, upright_size
 from tagbox.errors import UnreadableImageError
 
@@ -50,8 +49,7 @@ def test_every_orientation_comes_out_upright(tmp_path, suffix, value):
     stored.getexif()[0x0112] = value
     upright = ImageOps.exif_transpose(stored)
     picture, small = read(path), read(path, 24)
-    with path.open("rb") as file:
-        assert picture.size_wh == small.size_wh == upright_size(open_image(file)) == upright.size
+    assert picture.size_wh == small.size_wh == upright_size(path) == upright.size
     assert distance(picture.rgb, np.asarray(upright)) < 5
     assert distance(small.rgb, np.asarray(upright.reduce(4))) < 15
 
@@ -78,6 +76,7 @@ def test_reduced_decoding_matches_a_full_decode(tmp_path):
         ("a.bmp", "RGB", None),
         ("a.ppm", "RGB", None),
         ("a.tif", "CMYK", None),
+        ("a.avif", "RGB", None),
     ],
 )
 def test_modes_and_misleading_suffixes(tmp_path, name, mode, kind):
@@ -155,7 +154,17 @@ def test_a_truncated_file_is_refused(tmp_path, kind):
 
 
 @pytest.mark.parametrize(
-    ("name", "data", "cause"), [("a.jpg", b"", "empty"), ("a.jpg", b"<html>", "not an image"), ("a.NEF", b"II*", "raw")]
+    ("name", "data", "cause"),
+    [
+        ("a.jpg", b"", "empty"),
+        ("a.jpg", b"<html>", "not an image"),
+        ("a.NEF", b"II*", "raw"),
+        ("a.MOV", b"any", "a video"),
+        ("a.jpg", b"\0\0\0\x18ftypmp42" + bytes(40), "a video"),
+        ("a.jpg", b"RIFF\n\0\0\0AVI LIST", "a video"),
+        ("a.png", b"\x1a\x45\xdf\xa3" + bytes(40), "a video"),
+        ("a.avif", b"\0\0\0\x18ftypavif" + bytes(40), "damaged"),
+    ],
 )
 def test_other_causes_are_named(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)

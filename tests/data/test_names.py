@@ -1,12 +1,16 @@
 import random
+from pathlib import PureWindowsPath
+from urllib.parse import quote
 
 import numpy as np
 import pytest
 
 from tagbox.core.boxes import UNIT_SIZE, UNKNOWN_SIZE, BoxedImage, Boxes, BoxSet
-from tagbox.data.names import export_names, match_names, split_suffix
+from tagbox.data.names import export_names
+from tagbox.data.suffixes import split_suffix
 from tagbox.errors import InputError
 from tagbox.formats.alignment import align
+from tagbox.formats.matching import match_names
 
 
 @pytest.mark.parametrize("flat", [False, True])
@@ -43,6 +47,56 @@ def test_ordinary_names_stay():
 )
 def test_names_as_other_tools_give_them(theirs, ours):
     assert match_names([theirs], ["cat/0.jpg", "dog/0.jpg", "cat/my pet (2).jpg", "phone.heic"]).get(theirs) == ours
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize(
+    "name", ["<5mm/a>b.jpg", "aux/NUL.jpg", "com1.old.png", "etc./a /b.jpg", "a\\b.jpg", "Con .jpg"]
+)
+def test_export_names_are_legal_on_windows(name, flat):
+    (given,) = export_names([name], flat=flat).values()
+    for part in given.split("/"):
+        assert not set(part) & set('<>:"\\|?*')
+        assert part[-1] not in ". "
+        assert not PureWindowsPath(part).is_reserved()
+    assert match_names([given], [name, "other.jpg"]) == {given: name}
+
+
+def test_an_export_with_names_that_windows_refuses_still_matches():
+    assert match_names(["<5mm__a.jpg"], ["<5mm/a.jpg", ">5mm/b.jpg"]) == {"<5mm__a.jpg": "<5mm/a.jpg"}
+
+
+HASH = "0123456789abcdef" * 2
+RENAMED = {
+    "pets/my cat (2).jpg": [
+        f"train/my-cat-2-_jpg.rf.{HASH}.jpg",
+        f"pets__my_cat_-2-_jpg.rf.{HASH}.jpg",
+        f"my-cat-2-_jpg-rf-{HASH}_jpg.rf.{HASH[::-1]}.jpg",
+        "upload/7/0a1b2c3d-my_cat_2.jpg",
+        "images\\12345678-my_cat_2.jpg",
+        "images/0a1b2c3d__my%20cat%20%282%29.jpg",
+        f"0a1b2c3d-my-cat-2-_jpg.rf.{HASH}.jpg",
+        "pets\\my cat (2).jpg",
+    ],
+    "图/é.v1.png": [quote("图/é.v1.png"), f"é-v1_png.rf.{HASH}.jpg"],
+    "0.png": [f"0_png.rf.{HASH}.jpg"],
+}
+
+
+@pytest.mark.parametrize(("original", "renamed"), [(name, new) for name, forms in RENAMED.items() for new in forms])
+def test_a_renamed_image_is_found_from_either_side(original, renamed):
+    originals = [*RENAMED, "0.jpg", "pets/my cat (3).jpg"]
+    assert match_names([renamed, "x.jpg"], originals) == {renamed: original}
+    assert match_names(originals, [renamed, "x.jpg"]) == {original: renamed}
+
+
+def test_two_renamed_sets_match_but_dates_and_augmented_copies_do_not():
+    first, second = f"a_jpg.rf.{HASH}.jpg", f"a_jpg.rf.{HASH[::-1]}.jpg"
+    assert match_names([first], ["upload/1/12345678-a.jpg"]) == {first: "upload/1/12345678-a.jpg"}
+    assert match_names([first, "b.jpg"], [second, "b.jpg"]) == {"b.jpg": "b.jpg"}
+    assert match_names(["20240101-001.jpg"], ["20240102-001.jpg"]) == {}
+    with pytest.raises(InputError, match="augmented"):
+        match_names([first, second], ["a.jpg"])
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -1,3 +1,7 @@
+import random
+import re
+import zipfile
+
 import openpyxl
 import pytest
 
@@ -30,7 +34,7 @@ TABLES = {
     "a full stop": PLAIN.replace("01.jpg,cat", "01.jpg,cat."),
     "full-width letters": PLAIN.replace("01.jpg,cat", "01.jpg,\uff43\uff41\uff54"),
     "named background": PLAIN.replace("04.jpg,", "04.jpg,None"),
-    "extra columns": "label,class_name,file,score\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
+    "extra columns": "label,class_name,file,fold\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
     "2,dog,é 3.png,1\n,,04.jpg,0",
     "quoted list": "image,tags\n" + LISTS.format('"cat, dog"', ""),
     "unquoted list": "image,tags\n" + LISTS.format("cat,dog", ""),
@@ -41,7 +45,7 @@ TABLES = {
     "decimal commas": "image;tags;weight\n01.jpg;cat;7,1\na/02.jpg;cat, dog;3,4\né 3.png;dog;2,2\n04.jpg;;9,1\n",
     "decimal commas and ids": "id;tags;weight\n1;cat;7,1\n2;cat|dog;3,4\né 3;dog;2,2\n4;;9,1\n",
     "paths last": "tags;path\ncat;./01.jpg\ncat,dog;./a/02.jpg\ndog;./é 3.png\n;./04.jpg\n",
-    "notes in the margin": PLAIN.replace("01.jpg,cat", "01.jpg,cat,,ask Bo").replace("04.jpg,", "04.jpg,,blurred"),
+    "notes in the margin": PLAIN.replace("01.jpg,cat", "01.jpg,cat,,ask Bo").replace("04.jpg,", "04.jpg,,,blurred"),
     "numbered columns": "image,tag 1,tag 2\n" + LISTS.format("cat,dog", ""),
     "0 and 1": "image,cat,dog\n" + FLAGS.format(0, 1),
     "floats": "image,cat,dog\n" + FLAGS.format(0.0, 1.0),
@@ -49,6 +53,14 @@ TABLES = {
     "no-break space": PLAIN.replace("é 3", "é\xa03"),
     "words": "image,cat,dog\n" + FLAGS.format("FALSE", "TRUE"),
     "crosses": "image,cat,dog\n" + FLAGS.format("", "x"),
+    "-1 and 1": "image,cat,dog\n" + FLAGS.format(-1, 1),
+    "Label Studio's choices": "image,choice\n" + LISTS.format('"{""choices"": [""cat"", ""dog""]}"', ""),
+    "SQL array": "image,tags\n" + LISTS.format('"{cat,dog}"', "{}"),
+    "verified absent": "ImageID,LabelName,Confidence\n01,cat,1\n01,dog,0\n02,cat,1\n02,dog,1\né 3,cat,0\n"
+    "é 3,dog,1\n04,cat,0\n",
+    "a camera trap's": "File,RelativePath,DateTime,DeleteFlag,Species,Count\n01.jpg,,1 May,false,cat,1\n"
+    "02.jpg,a,2 May,false,cat;dog,2\né 3.png,,3 May,false,dog,4\n04.jpg,,4 May,true,,0\n",
+    "all reviewed": PLAIN.replace("\n", ",yes\n").replace("label,yes", "label,reviewed"),
     "flags among others": "image,cat,dog,is_valid,camera\n" + FLAGS.format(0, 1).replace("\n", ",1,north\n"),
 }
 
@@ -102,6 +114,105 @@ def test_a_row_not_yet_filled_in_is_not_background(load, tags_of, cells):
     assert "line 6 is not filled in" in dict(dataset.skipped)["05.jpg"]
 
 
+@pytest.mark.parametrize("form", ["plain", "0 and 1"])
+@pytest.mark.parametrize("value", ["?", "unknown", "NaN", "#DIV/0!", "maybe"])
+def test_an_unsure_value_leaves_the_image_out(load, tags_of, form, value):
+    rows = f"05.jpg,\n05.jpg,{value}\n" if form == "plain" else f"05.jpg,0,{value}\n"
+    dataset = load(TABLES[form] + rows, "05.jpg")
+    assert tags_of(dataset) == EXPECTED
+    assert value in dict(dataset.skipped)["05.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "tag"),
+    [
+        ("><f>C2</f><v/>", None),
+        ("><f>C2</f><v>0</v>", None),
+        (' t="str"><f>C2</f><v/>', ""),
+        (' t="str"><f>C2</f><v>dog</v>', "dog"),
+    ],
+)
+def test_a_formula_counts_only_with_a_stored_result(folder, tags_of, tmp_path, stored, tag):
+    book = openpyxl.Workbook()
+    for row in [["image", "label"], ["a.jpg", "=C2"], ["b.jpg", "cat"]]:
+        book.active.append(row)
+    book.save(tmp_path / "plain.xlsx")
+    with zipfile.ZipFile(tmp_path / "plain.xlsx") as plain, zipfile.ZipFile(tmp_path / "tags.xlsx", "w") as saved:
+        for name in plain.namelist():
+            saved.writestr(name, re.sub("><f>C2</f>.*?(?=</c>)", stored, plain.read(name).decode()))
+    dataset = Dataset.from_folder(folder("a.jpg", "b.jpg"), tags=tmp_path / "tags.xlsx")
+    assert tags_of(dataset).get("a.jpg") == tag
+    assert ["without a stored result" in cause for _, cause in dataset.skipped] == [True] * (tag is None)
+
+
+def test_two_sheets_of_tags_are_refused(folder, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["a.jpg", "cat"])
+    book.create_sheet("later").append(["a.jpg", "dog"])
+    book.save(tmp_path / "tags.xlsx")
+    with pytest.raises(InputError, match="sheets 'Sheet', 'later'"):
+        Dataset.from_folder(folder("a.jpg"), tags=tmp_path / "tags.xlsx")
+
+
+def test_train_is_a_class_beside_other_vehicles(load, tags_of):
+    dataset = load("name,bus,train\n01,1,0\n04,0,1\n")
+    assert (tags_of(dataset), dataset.columns) == ({"01.jpg": "bus", "04.jpg": "train"}, (("name",), ("bus", "train")))
+
+
+@pytest.mark.parametrize("title", ["RelativePath", "Ordner"])
+def test_a_column_of_folders_completes_the_path(load, tags_of, title):
+    dataset = load(f"File,{title},Species\n02.jpg,a,fox\n02.jpg,b,deer\n02.jpg,c,owl\n", "b/02.jpg")
+    assert tags_of(dataset) == {"a/02.jpg": "fox", "b/02.jpg": "deer"}
+    assert dataset.columns.images == (title, "File")
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"image_column": "left", "tag_column": "animal"}, {"01.jpg": "cat", "04.jpg": ""}),
+        ({"image_column": "RIGHT", "tag_column": "person"}, {"04.jpg": "", "01.jpg": "person"}),
+        ({"image_column": "left", "tag_column": ["animal", "person"]}, {"01.jpg": "cat", "04.jpg": "person"}),
+    ],
+)
+def test_named_columns_settle_an_unclear_table(load, tags_of, options, expected):
+    dataset = load("left,right,animal,person\n01.jpg,04.jpg,cat,0\n04.jpg,01.jpg,,1\n", **options)
+    assert tags_of(dataset) == expected
+    assert dataset.sample(1).columns == dataset.columns
+
+
+def test_naming_the_tags_does_not_make_an_absent_class_present(load, tags_of):
+    assert tags_of(load(TABLES["verified absent"], tag_column="LabelName")) == EXPECTED
+
+
+@pytest.mark.parametrize("option", ["image_column", "tag_column"])
+def test_a_column_that_is_not_there_is_refused(load, folder, option):
+    with pytest.raises(InputError, match="'kind' is not the title"):
+        load(PLAIN, **{option: "kind"})
+    with pytest.raises(InputError, match="--tags"):
+        Dataset.from_folder(folder(), **{option: "kind"})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_tags_come_back_in_any_layout_and_order(load, tags_of, seed):
+    rng, classes = random.Random(seed), ["bus", "red fox", "é"]
+    truth = {name: sorted(rng.sample(classes, rng.randint(0, 2))) for name in EXPECTED} | {"01.jpg": ["bus"]}
+    rows = [
+        [{"file": name, "class": tag} for name, tags in truth.items() for tag in tags or [""]],
+        [{"path": name, "tags": '"' + ", ".join(tags) + '"'} for name, tags in truth.items()],
+        [{"image": name} | {tag: int(tag in tags) for tag in classes} for name, tags in truth.items()],
+    ][seed % 3]
+    rows = [row | {"id": n, "split": rng.choice(["train", "val"])} for n, row in enumerate(rng.sample(rows, len(rows)))]
+    order, separator = rng.sample(list(rows[0]), len(rows[0])), rng.choice(",;\t")
+    text = "\n".join(separator.join(map(str, line)) for line in [order, *([row[key] for key in order] for row in rows)])
+    assert tags_of(load(text)) == {name: "+".join(tags) for name, tags in truth.items()}
+
+
+def test_a_video_in_the_table_is_reported_and_gives_no_class(load, tags_of):
+    dataset = load(PLAIN + "01.AVI,owl\n", "01.AVI")
+    assert tags_of(dataset) == EXPECTED
+    assert [(name, "video" in cause) for name, cause in dataset.skipped] == [("01.AVI", True)]
+
+
 def test_a_background_folder_adds_to_the_table(load, tags_of):
     assert tags_of(load(PLAIN, "../rest/01.jpg", background="../rest")) == EXPECTED | {"../rest/01.jpg": ""}
 
@@ -126,11 +237,28 @@ def test_spaces_part_tags_only_when_each_word_is_a_tag(load):
         (PLAIN + "c/01.jpg,dog\n", "both end in the image 01.jpg"),
         (PLAIN.replace("01.jpg,", '01.jpg,"'), "quotation mark"),
         ("image\n01.jpg\n", "which column"),
-        ("image,animal,place\n01.jpg,cat,home\n", "which column .* 'animal', 'place'"),
-        ("image,label,class\n01.jpg,cat,pet\n", "both 'label' and 'class'"),
-        ("image,label,by\n01.jpg,cat,dog,me\n", "line 2 has more cells"),
+        ("image,animal,place\n01.jpg,cat,home\n", r"'animal' \(cat\), 'place' \(home\).*--tag-column.*--image-column"),
+        ("image,label,class\n01.jpg,cat,pet\n", "'label' .* 'class'"),
+        ("image,label,by\n01.jpg,cat,dog,me\n", "'column 4'"),
         ("image,label\n01.jpg,1\n04.jpg,0\n", "two classes, or one class and background"),
-        ("image,cat,dog\n" + FLAGS.format(0, 1).replace("0,1", "0,maybe"), "line 4 has 'maybe' under 'dog'"),
+        ("image,cat,dog\n" + FLAGS.format(0, 1).replace("0,1", "0,2"), "'2' is under 'dog'"),
+        ("image,edema\n01.jpg,1\n04.jpg,0\né 3,-1\n", "-1, 0 and 1 under 'edema'"),
+        ("image,edema\n01.jpg,1\n04.jpg,\né 3,-1\n", "-1, 0 and 1 under 'edema'"),
+        ("image,label,person\n01.jpg,cat,0\n04.jpg,,1\n", "'label' .* 'person'"),
+        ("image,animal,night\n01.jpg,cat,0\n04.jpg,dog,1\n", "'night' .* 'animal'"),
+        ("image,label,status\n01.jpg,cat,kept\n04.jpg,cat,rejected\n", "'status'"),
+        ("image,label,confidence\n01.jpg,cat,0.9\n04.jpg,cat,0.1\n", "'confidence'"),
+        ("image,label,reviewed\n01.jpg,cat,true\n04.jpg,,false\n", "'reviewed'"),
+        ("image,label,annotation_id\n01.jpg,cat,7\n04.jpg,,\n", "'annotation_id'"),
+        ("image,species,count\n01.jpg,cat,1\n04.jpg,,2\n", "'count'"),
+        ("image,label\n01.jpg,cat\n04.jpg,,blurred\n", "'column 3'"),
+        ("image,cat,train\n01.jpg,1,1\n04.jpg,0,1\né 3,1,0\n", "'cat' .* 'train'"),
+        ("image,cat,camera\n01.jpg,1,0\n04.jpg,0,1\n", "'cat' .* 'camera'"),
+        ("left,right,label\n01.jpg,04.jpg,cat\n", "'left' .* 'right' .* --image-column"),
+        ("image,tags\n01.jpg,clear forest\n04.jpg,clear forest road\n", "parted by spaces"),
+        ("image,labels\n01.jpg,scab leaf_spot\n04.jpg,scab\n", "parted by spaces"),
+        ("image,keywords\n01.jpg,Species|Fox\n04.jpg,Species|Deer\n", "'Species' could be a tag or only the parent"),
+        ('image,label\n01.jpg,"[{""x"": 1}]"\n', "not a plain list"),
         ("image,tags\n" + LISTS.format("cat dog", ""), "'cat dog' could be one tag or several"),
     ],
 )

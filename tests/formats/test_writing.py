@@ -12,6 +12,7 @@ from tagbox.data.images import ImageSource
 from tagbox.errors import InputError
 from tagbox.formats import FORMATS, read_boxes, write_format
 from tagbox.formats.alignment import align
+from tagbox.formats.coco import read_coco, write_coco
 from tagbox.formats.split import validation_mask
 
 FIVE = FORMATS[:5]
@@ -47,6 +48,16 @@ def test_random_boxes_come_back_clipped(name, seed, tmp_path):
     sources = {image.name: ImageSource(image.name, Image.new("RGB", image.size_wh)) for image in written}
     write_format(name, BoxSet(("a", "b", "010"), tuple(written)), sources, tmp_path, val=0)
     assert_same(read_boxes(tmp_path), BoxSet(("a", "b", "010"), tuple(clipped)), 0.5 if name == "voc" else 0.006)
+
+
+@pytest.mark.parametrize("name", FIVE)
+def test_a_backslash_in_a_name_comes_back(exports, name, tmp_path):
+    image = replace(exports.boxes.images[0], name="a\\0.jpg")
+    boxes = replace(exports.boxes, images=(image, *exports.boxes.images[:3]))
+    write_format(name, boxes, exports.sources | {image.name: exports.sources["b/0.jpg"]}, tmp_path / name, val=0)
+    assert_same(read_boxes(tmp_path / name), boxes, 1e-4)
+    write_coco(boxes, tmp_path / "own.json")
+    assert read_coco(tmp_path / "own.json").images[0].name == image.name
 
 
 def test_an_unresolved_image_goes_to_reviewers_but_not_to_trainers(exports):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike as OsPath
 from pathlib import Path
 
@@ -12,7 +12,10 @@ import numpy as np
 
 from tagbox.core.arrays import Mask
 from tagbox.data.images import ImageSource, Skipped
+from tagbox.data.masks import find_masks
 from tagbox.data.sources import Images, PathLike, existing_folder, find_images, image_sources, relative_name
+from tagbox.data.suffixes import VIDEO_CAUSE, is_video
+from tagbox.data.tag_columns import TableColumns
 from tagbox.data.tag_table import tags_from_table
 from tagbox.data.tags import Tagging, drop_negation, merge_spellings, tags_from_folders, tags_from_label, tidy
 from tagbox.errors import InputError, UnreadableImageError
@@ -33,6 +36,7 @@ class Dataset:
         classes: The class names, sorted.
         tags: (images, classes). A row without a tag is background.
         skipped: The files and table rows that were left out, with the cause of each.
+        columns: The columns that were read, if the tags came from a table.
     """
 
     root: Path | None
@@ -40,6 +44,7 @@ class Dataset:
     classes: tuple[str, ...]
     tags: Mask
     skipped: tuple[Skipped, ...] = ()
+    columns: TableColumns | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tags", np.asarray(self.tags, bool))
@@ -61,6 +66,8 @@ class Dataset:
         background: PathLike | Sequence[PathLike] | None = None,
         label: str | None = None,
         tags: PathLike | None = None,
+        image_column: str | None = None,
+        tag_column: str | Sequence[str] | None = None,
         exclude: Iterable[PathLike] = (),
     ) -> "Dataset":
         """Read a folder. Without `tags` or `label` each subfolder is a class, or else the folder is one class.
@@ -70,24 +77,33 @@ class Dataset:
             background: A folder of images that show none of the classes, or several. It may lie inside `images`.
             label: The one class that all the images show.
             tags: A CSV, TSV or xlsx table of images and their tags.
+            image_column: The title of the table's column of images.
+            tag_column: The title of its column of tags, or several titles. Other columns are then ignored.
             exclude: Subfolders to pass over.
         """
         if label is not None and tags is not None:
             raise InputError("Give either --label or --tags, not both: each says what the images show.")
+        if tags is None and (image_column or tag_column):
+            raise InputError("--image-column and --tag-column name columns of a table. Give that with --tags.")
         root, exclude = existing_folder(images), tuple(exclude)
         files = {relative_name(path, root): path for path in find_images(root, exclude)}
         plain = _background_files(background, root, files, exclude)
-        names = [name for name in files if name not in plain]
+        files |= plain
+        unused = {name: VIDEO_CAUSE for name in files if is_video(name)} | ({} if tags else find_masks(list(files)))
+        negatives = plain.keys() - unused.keys()
+        names, columns = [name for name in files if name not in plain and name not in unused], None
         if tags is not None:
-            tagging, skipped = tags_from_table(Path(tags).expanduser(), root, list(files | plain), plain.keys())
+            given = TableColumns(_titles(image_column), _titles(tag_column))
+            listed = [*names, *sorted(negatives)]
+            tagging, skipped, columns = tags_from_table(Path(tags).expanduser(), root, listed, negatives, given)
         elif label is not None:
             tagging, skipped = tags_from_label(names, label), []
         else:
             tagging, skipped = tags_from_folders(names, root)
-        files |= plain
-        tagging = drop_negation(tagging) | {name: set() for name in plain}
+        tagging = drop_negation(tagging) | {name: set() for name in negatives}
         sources = [ImageSource(name, files.get(name) or root / name) for name in sorted(tagging)]
-        return _assemble(root, sources, tagging, skipped)
+        skipped += map(Skipped._make, unused.items())
+        return replace(_assemble(root, sources, tagging, skipped), columns=columns)
 
     @classmethod
     def from_images(
@@ -117,7 +133,11 @@ class Dataset:
         order = np.random.default_rng(seed).permutation(len(self))
         groups = np.column_stack([self.tags, ~self.tags.any(1)])[order]
         rows = np.sort(order[(groups & (groups.cumsum(0) <= n)).any(1)])
-        return Dataset(self.root, tuple(self.images[row] for row in rows), self.classes, self.tags[rows], self.skipped)
+        return replace(self, images=tuple(self.images[row] for row in rows), tags=self.tags[rows])
+
+
+def _titles(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given or ()))
 
 
 def _tag_set(row: object) -> set[str]:
@@ -162,7 +182,7 @@ def _assemble(root: Path | None, sources: list[ImageSource], tagging: Tagging, s
     _check_classes(classes, root)
     kept = tuple(source for source in sources if source.name in tagging)
     tags = np.array([[name in tagging[source.name] for name in classes] for source in kept], bool)
-    shown = sorted(Skipped(_UNWRITABLE.sub("\ufffd", name), cause) for name, cause in skipped)
+    shown = sorted(Skipped(_UNWRITABLE.sub("\ufffd", name), cause) for name, cause in set(skipped))
     return Dataset(root, kept, classes, tags, tuple(shown))
 
 

@@ -1,6 +1,7 @@
 """From an image file, a Pillow image or an array to 8-bit RGB."""
 
 import importlib
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,19 +11,30 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from tagbox.data.depth import to_8_bits
+from tagbox.data.depth import opacity, to_8_bits
 from tagbox.data.pixel_limit import OVER_LIMIT, check_size, our_limit
+from tagbox.data.suffixes import VIDEO_CAUSE, is_video
+from tagbox.data.tiff import decode_tiff
 from tagbox.errors import InputError, UnreadableImageError
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "JPEG2000", "AVIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_VIDEO_START = re.compile(
+    rb"....(ftyp(?!avi[fs]|mif1|crx)|moov|mdat|wide)|RIFF....AVI "
+    rb"|\x1a\x45\xdf\xa3|\x30\x26\xb2\x75|\0\0\x01[\xb3\xba]|FLV",
+    re.DOTALL,
+)
+"""MP4 and QuickTime, AVI, Matroska, Windows Media, MPEG and Flash."""
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[BufferedReader]:
     """Open a file. Whatever goes wrong in the block becomes an `UnreadableImageError` that gives the cause."""
+    if is_video(path.name):
+        raise UnreadableImageError(VIDEO_CAUSE)
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise UnreadableImageError("not a regular file")
@@ -40,22 +52,18 @@ def reading(path: Path) -> Iterator[BufferedReader]:
 
 
 def open_image(file: IO[bytes]) -> Image.Image:
-    """Identify a file by its content. Pixels are decoded on demand, except those of more than 8 bits."""
+    """Identify a file by its content. Pixels are decoded on demand, except those of TIFF and of deep PNG."""
     start = file.read(32)
     if not start:
         raise UnreadableImageError("the file is empty")
     file.seek(0)
-    if start[:4] in (b"II*\0", b"MM\0*", b"II+\0"):
-        header = Image.Exif()
-        header.load_from_fp(file)
-        check_size((header[ExifTags.Base.ImageWidth], header[ExifTags.Base.ImageLength]))
-        if np.max(header.get(ExifTags.Base.BitsPerSample, 1)) > 8 and _opencv_reads(header):
-            return _decode_deep(file)
-        file.seek(0)
+    if start.startswith(TIFF_STARTS) and (decoded := decode_tiff(file)):
+        return decoded
+    file.seek(0)
     image = _identify(file, start)
     check_size(image.size)
     if image.format == "PNG" and start[24] == 16:
-        deep = _decode_deep(file)
+        deep = _decode_deep_png(file)
         deep.info["exif"] = image.info.get("exif", b"")
         return deep
     return image
@@ -80,9 +88,8 @@ def from_array(array: NDArray[Any]) -> Image.Image:
         )
     planes = np.atleast_3d(array)
     image = Image.fromarray(to_8_bits(planes[..., :3] if channels > 2 else planes[..., 0]).copy())
-    if channels in (2, 4) and (opaque := float(planes[..., -1].max())) > 0:
-        full = 255 if array.dtype == np.uint8 else opaque
-        image.putalpha(Image.fromarray((planes[..., -1] * np.float32(255 / full)).round().astype(np.uint8)))
+    if channels in (2, 4):
+        image.putalpha(Image.fromarray(opacity(planes[..., -1])))
     return image
 
 
@@ -97,16 +104,12 @@ def _identify(file: IO[bytes], start: bytes) -> Image.Image:
     try:
         return Image.open(file, formats=[name for name in _FORMATS if name in Image.OPEN])
     except UnidentifiedImageError:
-        raise UnreadableImageError("damaged, or not an image of a known type") from None
+        cause = VIDEO_CAUSE if _VIDEO_START.match(start) else "damaged, or not an image of a known type"
+        raise UnreadableImageError(cause) from None
 
 
-def _opencv_reads(header: Image.Exif) -> bool:
-    """Whether a deep TIFF is plain grey or RGB. Pillow knows the rarer kinds, such as CMYK."""
-    return header.get(ExifTags.Base.PhotometricInterpretation) in (1, 2)
-
-
-def _decode_deep(file: IO[bytes]) -> Image.Image:
-    """Decode with OpenCV, since Pillow keeps only the top 8 bits of colour samples. A TIFF comes out upright."""
+def _decode_deep_png(file: IO[bytes]) -> Image.Image:
+    """Decode with OpenCV, since Pillow keeps only the top 8 bits of colour samples."""
     import cv2
 
     file.seek(0)

@@ -10,13 +10,13 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from tagbox.core.arrays import Pixels
-from tagbox.data.decoding import open_image, reading, to_rgb
+from tagbox.data.decoding import TIFF_STARTS, open_image, reading, to_rgb
+from tagbox.data.suffixes import RAW_CAUSE, RAW_SUFFIXES
+from tagbox.data.tiff import tiff_header
 from tagbox.errors import UnreadableImageError
 
 READER_VERSION = 1
 """Part of every cache key: raise it when the same file would decode to other pixels."""
-
-RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -70,7 +70,7 @@ def read_image(source: ImageSource, max_side: int | None = None) -> Picture:
     if isinstance(source.content, Image.Image):
         return _picture(_loaded(source.content), source.content.size, max_side)
     if source.content.suffix.lower() in RAW_SUFFIXES:
-        raise UnreadableImageError("camera raw files are not read; export it as JPEG")
+        raise UnreadableImageError(RAW_CAUSE)
     with reading(source.content) as file:
         image = open_image(file)
         size_wh = image.size
@@ -80,9 +80,15 @@ def read_image(source: ImageSource, max_side: int | None = None) -> Picture:
         return _picture(image, size_wh if drafted else image.size, max_side, drafted[1] if drafted else None)
 
 
-def upright_size(image: Image.Image) -> tuple[int, int]:
-    """The size of an opened image once it is turned, without decoding it."""
-    return image.size[::-1] if image.format != "TIFF" and orientation(image) in _SIDEWAYS else image.size
+def upright_size(path: Path) -> tuple[int, int]:
+    """The size of an image file once it is turned, from its header. Raises `UnreadableImageError`."""
+    with reading(path) as file:
+        if file.peek(4).startswith(TIFF_STARTS):
+            size_wh, turn = tiff_header(file)
+        else:
+            image = open_image(file)
+            size_wh, turn = image.size, orientation(image)
+    return size_wh[::-1] if turn in _SIDEWAYS else size_wh
 
 
 def orientation(image: Image.Image) -> int:

@@ -13,18 +13,14 @@ from PIL import Image
 
 from tagbox.core.files import OUTPUT_MARKER
 from tagbox.data.decoding import from_array
-from tagbox.data.images import RAW_SUFFIXES, ImageSource
+from tagbox.data.images import ImageSource
+from tagbox.data.suffixes import is_video, split_suffix
 from tagbox.errors import InputError
 
 PathLike = str | os.PathLike[str]
 ImageLike = PathLike | Image.Image | NDArray[Any] | ImageSource
 Images = ImageLike | Iterable[ImageLike] | Mapping[str, ImageLike]
 
-IMAGE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for family in ("jpg jpeg jpe jfif mpo", "png bmp gif tif tiff", "webp avif heic heif hif", "jp2 ppm pgm pbm pnm")
-    for suffix in family.split()
-)
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 logger = logging.getLogger(__name__)
@@ -61,11 +57,16 @@ def existing_folder(folder: PathLike) -> Path:
 
 
 def find_images(folder: Path, exclude: Iterable[PathLike] = ()) -> list[Path]:
-    """Every image below `folder`, sorted. Hidden files and tagbox's own output are passed over; none is an error."""
+    """Every image below `folder`, sorted, and every video, which is to be reported. No image at all is an error.
+
+    Hidden files and tagbox's own output are passed over.
+    """
     passed = frozenset(Path(path).expanduser().resolve() for path in exclude)
     found = sorted(_walk(folder, passed | {folder.resolve()}), key=str)
     if not found:
         raise InputError(f"Found no images in {folder}. Expected files such as .jpg or .png in it or its subfolders.")
+    if all(is_video(path.name) for path in found):
+        raise InputError(f"{folder} holds only videos, such as {found[0].name}. Save their frames as images.")
     return found
 
 
@@ -89,7 +90,7 @@ def _walk(folder: Path, passed: frozenset[Path]) -> Iterator[Path]:
             real = path.resolve()
             if real not in passed and not os.path.lexists(path / OUTPUT_MARKER):
                 yield from _walk(path, passed | {real})
-        elif (suffix := path.suffix.lower()) in IMAGE_SUFFIXES or suffix in RAW_SUFFIXES:
+        elif split_suffix(entry.name)[1] or is_video(entry.name):
             yield path
 
 

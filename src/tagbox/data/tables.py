@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Any, NamedTuple
 from tagbox.errors import InputError
 
 MAX_TABLE_MEGABYTES = 100
+_NO_RESULT = "formula without a stored result?"
+"""Stands for such a cell. The question mark makes it an unsure value."""
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@\t\r'])")
 
 
@@ -25,6 +28,10 @@ class Row(NamedTuple):
         """The text in a column; rows may end early."""
         return self.cells[column] if column < len(self.cells) else ""
 
+    def filled(self) -> int:
+        """How many of its cells are not empty."""
+        return sum(map(bool, self.cells))
+
 
 def read_rows(path: Path, relevant: Callable[[str], bool]) -> list[Row]:
     """The rows of the sheet, or by the separator, that best gives `relevant` cells. Empty if none gives any."""
@@ -33,7 +40,7 @@ def read_rows(path: Path, relevant: Callable[[str], bool]) -> list[Row]:
             raise InputError(f"{path} is over the limit of {MAX_TABLE_MEGABYTES} MB for a table of tags.")
         if path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise InputError(f"{path} is a kind of spreadsheet that is not read. Save it as xlsx or CSV.")
-        readings = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _separated(path)
+        readings = _sheets(path, relevant) if path.suffix.lower() in (".xlsx", ".xlsm") else _separated(path)
         rated = ((_fitness(rows, relevant), rows) for rows in readings)
         (count, _), rows = max(rated, key=lambda reading: reading[0], default=((0, 0), []))
     except OSError as error:
@@ -67,24 +74,38 @@ def _separated(path: Path) -> Iterator[list[Row]]:
         yield _rows((reader.line_num, cells) for cells in reader)
 
 
-def _sheets(path: Path) -> Iterator[list[Row]]:
+def _sheets(path: Path, relevant: Callable[[str], bool]) -> Iterable[list[Row]]:
     import openpyxl
 
+    content = io.BytesIO(path.read_bytes())
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions that it would not save again.
-            book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
-    except OSError:
-        raise
+            results, formulas = (openpyxl.load_workbook(content, data_only=only).worksheets for only in (True, False))
+        uncomputed = b'fullCalcOnLoad="1"' in zipfile.ZipFile(content).read("xl/workbook.xml")
     except Exception as error:  # A damaged workbook raises many types.
         raise InputError(f"{path} is not a valid xlsx workbook ({error}). Save it again.") from error
-    yield from map(_sheet_rows, book.worksheets)
+    sheets = {one.title: _sheet_rows(one, other, uncomputed) for one, other in zip(results, formulas, strict=True)}
+    tables = {name: rows for name, rows in sheets.items() if any(_tags_a_file(row, relevant) for row in rows)}
+    if len(set(map(repr, tables.values()))) > 1:
+        raise InputError(f"{path} lists images on the sheets {', '.join(map(repr, tables))}. Put them all on one.")
+    return sheets.values()
 
 
-def _sheet_rows(sheet: Any) -> list[Row]:
-    """Only filled cells are visited: `iter_rows` would make billions for one coloured cell in the far corner."""
+def _tags_a_file(row: Row, relevant: Callable[[str], bool]) -> bool:
+    return row.filled() > 1 and any(relevant(cell) for cell in row.cells if not cell.isdecimal())
+
+
+def _sheet_rows(sheet: Any, formulas: Any, uncomputed: bool) -> list[Row]:
+    """Only filled cells are visited: `iter_rows` would make billions for one coloured cell in the far corner.
+
+    A program that writes a formula stores no result, or 0 with a request to compute it. Empty text is a result.
+    """
     lines: defaultdict[int, dict[int, str]] = defaultdict(dict)
     for (line, column), cell in sheet._cells.items():
-        if cell.value is not None:
+        blank = cell.data_type == "n" and (cell.value is None or (uncomputed and cell.value == 0))
+        if blank and formulas.cell(line, column).data_type == "f":
+            lines[line][column] = _NO_RESULT
+        elif cell.value is not None:
             lines[line][column] = str(cell.value)
     for merged in sheet.merged_cells.ranges:
         for line in range(merged.min_row + 1, merged.max_row + 1):  # A cell that spans rows belongs to each.

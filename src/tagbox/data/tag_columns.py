@@ -1,167 +1,148 @@
-"""Which columns of a table hold the images and the tags, and what their cells say."""
+"""Which columns of a table hold the images and the tags. Any other must be one that cannot change what a row says."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import takewhile
+from typing import NamedTuple
 
-from tagbox.data.names import split_suffix
+from tagbox.data import columns as titles
+from tagbox.data.columns import Column, column_named, number, shown, title_words
+from tagbox.data.suffixes import split_suffix
 from tagbox.data.tables import Row
-from tagbox.data.tags import words
+from tagbox.data.tag_cells import Tags, read_tags
 from tagbox.errors import InputError
 
-_IMAGE = re.compile(r"((image|img|photo|picture|file|frame|full|rel(ative)?)s? ?){0,2}(path|name|id|index|url)?s?")
-_LABEL = re.compile(r"(?:image |object )?(label|tag|class|categor)(?:s|es|y|ies|\(s\))?(?: ?names?)?(?: ?\d+)?")
-_LESSER_LABEL = re.compile(
-    r"(species|keywords?|objects?|targets?|defects?|type|breed|(finding |defect )(labels?|type))"
-)
-_NOT_A_CLASS = re.compile(
-    r"|#|id|index|row|no\.?|unnamed.*|split|(sub)?set|fold|is ?val(id)?|is ?train|train|val|test|width|height|score"
-    r"|difficult|truncated|occluded|reviewed|verified|checked|notes?|comments?|date|source|size"
-)
-_FLAG_WORDS = dict.fromkeys(("true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"), 1.0)
-_FLAG_WORDS |= dict.fromkeys(("", "-", "false", "no", "n", "falsch", "faux"), 0.0)
-_FLAGS = (1, 0, -1)
-_NUMBER = re.compile(r"[-+]?[\d.,]*")
 
-TaggedRow = tuple[Row, str, list[str] | None]
-"""A row, the image that it names and its tags. None if they were not filled in."""
+class TableColumns(NamedTuple):
+    """The titles of a table's columns of images and of tags. One without a title is called `column 3`."""
+
+    images: tuple[str, ...]
+    tags: tuple[str, ...]
 
 
-def tagged_rows(rows: list[Row], is_image: Callable[[str], bool]) -> list[TaggedRow]:
-    """Find the header and the columns, and read the rows below. Errors do not name the file."""
-    header, image_column = _find_header(rows, is_image)
-    below = [row for row in rows if header is None or (row.line > header.line and row.cells != header.cells)]
+class TaggedRow(NamedTuple):
+    """A line, the image that it names, and its tags. `absent` says that the image does not show them."""
+
+    line: int
+    image: str
+    tags: Tags
+    absent: bool = False
+
+
+def tagged_rows(
+    rows: list[Row], is_image: Callable[[str], bool], is_path: Callable[[str], bool], given: TableColumns
+) -> tuple[list[TaggedRow], TableColumns]:
+    """Find the header and any columns that are not `given`, and read the rows. Errors do not name the file."""
+    header, place = _image_column(rows, is_image, given.images)
+    below = [row for row in rows if row.line > header.line and row.cells != header.cells]
     # Totals and notes say nothing of what the columns hold.
-    body = [row for row in below if split_suffix(cell := row.cell(image_column))[1] or is_image(cell)]
-    titles = header.cells if header else [""] * max(len(row.cells) for row in rows)
-    values = {column: [row.cell(column) for row in body] for column in range(len(titles)) if column != image_column}
-    labels = _label_columns(titles, values)
-    tags: Sequence[list[str] | None]
-    if not labels and header and (flags := _flag_columns(titles, values)):
-        tags = _flagged(body, flags, titles)
-    else:
-        labels = labels or [_only_column(titles, values, header is not None)]
-        tags = listed = _split_at_spaces([_listed(row, labels, titles) for row in body])
-        _check_not_binary(listed)
-    by_line = {row.line: found for row, found in zip(body, tags, strict=True)}
-    return [(row, row.cell(image_column), by_line.get(row.line, [])) for row in below]
-
-
-def _find_header(rows: list[Row], is_image: Callable[[str], bool]) -> tuple[Row | None, int]:
-    """The header, if any, and the column of images. A row number may look like an image called `1.jpg`."""
-    hits: defaultdict[int, list[Row]] = defaultdict(list)
-    for row in rows:
-        for column in (column for column, cell in enumerate(row.cells) if is_image(cell)):
-            hits[column].append(row)
-    ranked = []
-    for column, found in hits.items():
-        above = [row for row in rows if row.line < found[0].line and not split_suffix(row.cell(column))[1]]
-        named = [row for row in above if row.cell(column) and _IMAGE.fullmatch(words(row.cell(column)))]
-        header = named[-1] if named else max(reversed(above), key=_filled, default=None)
-        header = header if header and (named or _filled(header) > 1 or _has_label(header)) else None
-        cells = [row.cell(column) for row in found]
-        with_suffix, with_folder = sum(bool(split_suffix(cell)[1]) for cell in cells), re.search(r"[/\\]", cells[0])
-        vague = not named or words(named[-1].cell(column)) in ("id", "index")
-        ranked.append(((with_suffix, not vague, bool(named), len(set(cells)), bool(with_folder)), header, column))
-    return max(ranked, key=lambda option: option[0])[1:]
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
-
-
-def _has_label(row: Row) -> bool:
-    return any(_LABEL.fullmatch(words(cell)) for cell in row.cells)
-
-
-def _label_columns(titles: Sequence[str], values: dict[int, list[str]]) -> list[int]:
-    """The columns with a usual title. `tag 1` and `tag 2` go together; names win over numbers."""
-    kinds: defaultdict[str, list[int]] = defaultdict(list)
-    for column in values:
-        if match := _LABEL.fullmatch(words(titles[column])):
-            kinds[match[1]].append(column)
-    texts = {column for column in values if not all(map(_NUMBER.fullmatch, values[column]))}
-    if not texts and any(len(columns) > 1 for columns in kinds.values()) and _flag_columns(titles, values):
-        return []  # `class 1`, `class 2`... each with 0 or 1.
-    options = [named for columns in kinds.values() if (named := [column for column in columns if column in texts])]
-    options = options or list(kinds.values())
-    if len({tuple(values[columns[0]]) for columns in options}) > 1:
-        first, second = (titles[columns[0]] for columns in options[:2])
-        raise InputError(f"both '{first}' and '{second}' could hold the tags. Remove or rename one.")
-    return options[0] if options else []
-
-
-def _flag_columns(titles: Sequence[str], values: dict[int, list[str]]) -> list[int]:
-    """The columns for the class in their title: those that mostly say yes or no, and those that look like counts."""
-    columns = []
-    for column, cells in values.items():
-        numbers = [_number(cell) for cell in cells if cell]
-        counts = None not in numbers and numbers.count(0) > 1
-        if counts or 2 * sum(number in _FLAGS for number in numbers) > len(numbers):
-            columns.append(column)
-    return [column for column in columns if not _NOT_A_CLASS.fullmatch(words(titles[column]))]
-
-
-def _flagged(body: list[Row], columns: list[int], titles: Sequence[str]) -> list[list[str] | None]:
-    """Where a column spells out its noes, an empty cell in it is no answer, so it cannot make an image background."""
-    spelled = [column for column in columns if any(row.cell(column) and _number(row.cell(column)) != 1 for row in body)]
-    tags = [[titles[column] for column in columns if _flag(row, column, titles[column])] for row in body]
-    return [found if found or all(map(row.cell, spelled)) else None for row, found in zip(body, tags, strict=True)]
-
-
-def _flag(row: Row, column: int, title: str) -> bool:
-    if (number := _number(row.cell(column))) not in _FLAGS:
-        raise InputError(f"line {row.line} has '{row.cell(column)}' under '{title}', where 0 or 1 is expected.")
-    return number == 1
-
-
-def _number(cell: str) -> float | None:
-    try:
-        return _FLAG_WORDS[word] if (word := cell.casefold()) in _FLAG_WORDS else float(cell.replace(",", "."))
-    except ValueError:
-        return None
-
-
-def _only_column(titles: Sequence[str], values: dict[int, list[str]], titled: bool) -> int:
-    """Without a usual title, the tags are in the one column that can hold them."""
-    options = [column for column, cells in values.items() if any(cells)]
-    options = [column for column in options if not (titled and _NOT_A_CLASS.fullmatch(words(titles[column])))]
-    options = [column for column in options if _LESSER_LABEL.fullmatch(words(titles[column]))] or options
-    if len(options) != 1:
-        among = f" among {', '.join(map(repr, filter(None, titles)))}" if titled else ", and there is no header"
-        raise InputError(f"cannot tell which column holds the tags{among}. Give that column the title 'label'.")
-    return options[0]
-
-
-def _listed(row: Row, columns: list[int], titles: Sequence[str]) -> list[str]:
-    """The tags in a row. An unquoted list in the last column runs on as far as an empty cell; past that are notes."""
-    width = max((column + 1 for column, title in enumerate(titles) if title), default=len(titles))
-    overflow = list(filter(None, row.cells[len(titles) :]))
-    if overflow and columns[-1] != width - 1:
-        raise InputError(f"line {row.line} has more cells than the header. Put a list of tags in quotation marks.")
-    run_on = list(takewhile(bool, row.cells[width - 1 :]))[1:] if columns[-1] == width - 1 else []
-    text = ",".join([*map(row.cell, columns), *run_on]).strip(",")
-    if text[:1] + text[-1:] in ("[]", "{}"):
-        return [tag for part in text[1:-1].split(",") if (tag := part.strip(" '\""))]
-    return [tag for part in re.split(r"[,;|\n]", text) if (tag := part.strip())]
-
-
-def _split_at_spaces(tags: list[list[str]]) -> list[list[str]]:
-    """`traffic light` is one tag. Spaces separate only if every word of every such cell is also a tag by itself."""
-    distinct = {tag.casefold() for row in tags for tag in row}
-    phrases = sorted(tag for tag in distinct if " " in tag)
-    if not phrases or any(len(row) > 1 for row in tags) or not distinct.issuperset(" ".join(phrases).split()):
-        return tags
-    if len(phrases) == 1:
-        raise InputError(f"'{phrases[0]}' could be one tag or several. Join its words with _, or part them with ;.")
-    return [" ".join(row).split() for row in tags]
-
-
-def _check_not_binary(tags: list[list[str]]) -> None:
-    distinct = {tag.casefold() for row in tags for tag in row}
-    if distinct in ({"0", "1"}, {"0.0", "1.0"}, {"-1", "1"}, {"true", "false"}):
+    body = [row for row in below if split_suffix(cell := row.cell(place))[1] or is_image(cell)]
+    width = max(len(row.cells) for row in (header, *body))
+    others = [Column(at, header.cell(at), [row.cell(at) for row in body]) for at in range(width)]
+    image = others.pop(place)
+    taken = [column_named(name, others) for name in given.tags] or _tag_columns(others)
+    taken += _run_on(taken, others)
+    rest, tags = [column for column in others if column not in taken], read_tags(taken)
+    path = [*[column for column in rest if _holds_folders(column, image, is_path)][:1], image]
+    unclear = [one for one in rest if not (given.tags or one in path or _is_harmless(one, taken, tags, others))]
+    if unclear or not taken:
         raise InputError(
-            f"the tags {' and '.join(sorted(distinct))} could be two classes, or one class and background. "
-            "Write class names, or make the class's name the column's title."
+            f"cannot tell which columns hold the tags. Candidates: {shown(taken + unclear or rest) or 'none'}. "
+            "Name each with --tag-column, and the others are ignored. "
+            f"The images seem to be in '{image.name}'; if not, give --image-column."
         )
+    presence = [one for one in rest if one.called(titles.PRESENCE) and not any(map(Column.holds_flags, taken))]
+    read = {}
+    for at, row in enumerate(body):
+        absent = any(column.cells[at] and number(column.cells[at]) == 0 for column in presence)
+        read[row.line] = TaggedRow(row.line, "/".join(filter(None, (one.cells[at] for one in path))), tags[at], absent)
+    names = (tuple(column.name for column in columns) for columns in (path, taken + presence))
+    return [read.get(row.line) or TaggedRow(row.line, row.cell(place), []) for row in below], TableColumns(*names)
+
+
+def _image_column(rows: list[Row], is_image: Callable[[str], bool], given: Sequence[str]) -> tuple[Row, int]:
+    """The header, which may have no cells, and the place of the images. A row number may look like `1.jpg`."""
+    headers, columns = {}, []
+    for place in range(max(len(row.cells) for row in rows)):
+        if hits := [row for row in rows if is_image(row.cell(place))]:
+            headers[place] = _header([row for row in rows if row.line < hits[0].line], place, given)
+            columns.append(Column(place, headers[place].cell(place), [row.cell(place) for row in hits]))
+    top = max(map(_rank, columns))
+    best = [column_named(name, columns) for name in given] or [column for column in columns if _rank(column) == top]
+    best = [column for column in best if 2 * len(set(column.cells)) > max(len(set(one.cells)) for one in best)]
+    if len({tuple(re.split(r"[/\\]", cell)[-1] for cell in column.cells) for column in best}) > 1:
+        raise InputError(f"{shown(best)} could each hold the images. Name one with --image-column.")
+    place = max(best, key=lambda column: sum(map(len, column.cells))).place
+    return headers[place], place
+
+
+def _rank(column: Column) -> tuple[bool, bool, bool]:
+    usual = column.called(titles.IMAGE)
+    return any(split_suffix(cell)[1] for cell in column.cells), usual, usual and not column.called("id|index")
+
+
+def _header(above: list[Row], place: int, given: Sequence[str]) -> Row:
+    """The last row that gives the column a usual title, or else the fullest."""
+    above = [row for row in above if not split_suffix(row.cell(place))[1]]
+    named = [row for row in above if Column(place, row.cell(place), []).called(titles.IMAGE, *map(title_words, given))]
+    filled = [row for row in above if row.filled() > 1 or Column(0, "".join(row.cells), []).called(titles.TAGS)]
+    return named[-1] if named else max(reversed(filled), key=Row.filled, default=Row(0, []))
+
+
+def _tag_columns(columns: list[Column]) -> list[Column]:
+    """Those with one usual title, as `tag 1` and `tag 2`; else those of yes and no; else the first of plain text."""
+    if lists := [column for column in columns if column.called(titles.TAGS) and not column.holds_flags()]:
+        lists = list(filter(Column.holds_text, lists)) or lists
+        kinds = [title_words(column.title).rstrip("0123456789 ") for column in lists]
+        return [column for column, kind in zip(lists, kinds, strict=True) if kind == kinds[0]]
+    known = titles.BOOKKEEPING, titles.CIRCUMSTANCE, titles.PRESENCE, titles.VERDICT
+    unknown = [column for column in columns if any(column.cells) and not column.called(*known)]
+    if flags := list(filter(Column.holds_flags, unknown)):
+        return sorted(flags + [column for column in columns if _is_the_vehicle(column, flags)])
+    titled = any(column.title for column in columns)
+    return [column for column in unknown if column.holds_text() or not titled][:1]
+
+
+def _is_the_vehicle(column: Column, flags: list[Column]) -> bool:
+    """`train` is a class, unless it holds most images of the other classes, as a split would."""
+    if not (column.called("train") and column.holds_flags()):
+        return False
+    rows = zip(column.cells, *(one.cells for one in flags), strict=True)
+    beside = [number(cell) == 1 for cell, *others in rows if 1 in map(number, others)]
+    return 2 * sum(beside) < len(beside)
+
+
+def _run_on(taken: list[Column], columns: list[Column]) -> list[Column]:
+    """A list without quotation marks runs on into untitled columns, which then hold only tags seen elsewhere."""
+    tags = {"", *(cell.casefold() for column in taken if not column.holds_flags() for cell in column.cells)}
+    untitled = [one for one in columns if taken and one.place > max(taken).place and not one.title and any(one.cells)]
+    return [column for column in untitled if tags.issuperset(map(str.casefold, column.cells))]
+
+
+def _holds_folders(column: Column, image: Column, is_path: Callable[[str], bool]) -> bool:
+    if column.called(titles.FOLDER) and not any(split_suffix(cell)[1] for cell in column.cells):
+        return not re.search(r"[/\\]", "".join(image.cells))
+    joined = (f"{folder}/{file}" for folder, file in zip(column.cells, image.cells, strict=True) if folder)
+    return 2 * sum(map(is_path, joined)) > len(image.cells)
+
+
+def _is_harmless(column: Column, taken: list[Column], tags: list[Tags], table: list[Column]) -> bool:
+    """Whether the column can neither add a class to a row, nor take one away, nor cast doubt on it."""
+    cells, listed = column.cells, not any(map(Column.holds_flags, taken))
+    if not taken or not any(cells) or column.called(titles.BOOKKEEPING) or cells in (one.cells for one in taken):
+        return True
+    if column.called(titles.PRESENCE) and listed:
+        return all(cell and number(cell) in (0, 1) for cell, row in zip(cells, tags, strict=True) if row)
+    if column.called(titles.PRESENCE, titles.VERDICT):
+        return all(value is None or value >= 1 for value in map(number, cells))
+    if column.called("count"):
+        return [bool(number(cell)) for cell in cells] == list(map(bool, tags))
+    if column.called(titles.TAGS):  # Class numbers beside their names.
+        pairs = set(zip(cells, map(str, tags), strict=True))
+        return not column.holds_text() and len(pairs) == len(set(cells)) == len(set(map(str, tags)))
+    if column.called(titles.CIRCUMSTANCE):
+        return listed or not column.holds_flags()
+    if not column.title:  # Row numbers before the table, and notes past an empty column.
+        gap = any(one.place == column.place - 1 and not one.title and not any(one.cells) for one in table)
+        return gap or (column.place == 0 and not column.holds_text() and len(set(cells)) == len(cells))
+    constant = len(set(cells)) == 1 and listed and taken[0].called(titles.TAGS)
+    return constant or all(split_suffix(cell)[1] for cell in cells)

@@ -7,26 +7,26 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from tagbox.data.images import Skipped
-from tagbox.data.names import folded, split_suffix, tails
+from tagbox.data.names import folded, tails
 from tagbox.data.sources import relative_name
+from tagbox.data.suffixes import VIDEO_CAUSE, is_video, split_suffix
 from tagbox.data.tables import read_rows
-from tagbox.data.tag_columns import TaggedRow, tagged_rows
+from tagbox.data.tag_columns import TableColumns, TaggedRow, tagged_rows
 from tagbox.data.tags import Tagging, means_background
 from tagbox.errors import InputError
 
-_UNKNOWN_TAGS = frozenset({"na", "n/a", "#n/a", "nan", "null", "?", "-", "#ref!", "#value!", "#name?"})
-
 
 def tags_from_table(
-    path: Path, root: Path, names: Sequence[str], background: Collection[str]
-) -> tuple[Tagging, list[Skipped]]:
-    """The tags of the listed images, and the rows and images that were left out.
+    path: Path, root: Path, names: Sequence[str], background: Collection[str], columns: TableColumns
+) -> tuple[Tagging, list[Skipped], TableColumns]:
+    """The tags of the listed images, the rows and images that were left out, and the columns that were read.
 
     Args:
         path: The table.
         root: The folder that its paths are relative to.
         names: The images that were found.
         background: Those of them that are known to be background.
+        columns: The columns that the user named, if any.
     """
     finder = _Finder(root, path.absolute().parent, names)
     rows = read_rows(path, finder.knows)
@@ -36,35 +36,36 @@ def tags_from_table(
             "within that folder and a column 'label', separated by commas, semicolons or tabs."
         )
     try:
-        tagging, skipped = _join(tagged_rows(rows, finder.knows), finder, background)
+        tagged, columns = tagged_rows(rows, finder.knows, finder.knows_path, columns)
+        tagging, skipped = _join(tagged, finder, background)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if not tagging:
+    if not tagging or (not any(tagging.values()) and any(item.name in finder.names for item in skipped)):
         raise InputError(f"No row of {path} gives the tags of an image in {root}: {': '.join(skipped[0])}.")
     listed = {*tagging, *background, *(item.name for item in skipped)}
-    return tagging, skipped + [Skipped(name, f"not listed in {path.name}") for name in names if name not in listed]
+    unlisted = [Skipped(name, f"not listed in {path.name}") for name in names if name not in listed]
+    return tagging, skipped + unlisted, columns
 
 
 def _join(rows: list[TaggedRow], finder: "_Finder", background: Collection[str]) -> tuple[Tagging, list[Skipped]]:
+    """One row without an answer leaves its image out, which would else be a negative for a class that it may show."""
     tagging: Tagging = {}
     skipped: dict[str, str] = {}
     plain = dict.fromkeys(background, "in the background folder")
-    for row, cell, tags in rows:
-        name = finder.find(cell, row.line)
-        if name is None:
+    for line, cell, tags, absent in rows:
+        if (name := finder.find(cell, line)) is None:
             cause = "in the table, but there is no such image" if cell else "a row of the table that names no image"
-            skipped[cell or f"line {row.line}"] = cause
-        elif tags is None:
-            skipped[name] = f"line {row.line} is not filled in; write 0 for each class that it does not show"
-        elif unknown := next((tag for tag in tags if tag.casefold() in _UNKNOWN_TAGS), None):
-            skipped[name] = f"its tag is '{unknown}'; leave the cell empty for background"
+            skipped[cell or f"line {line}"] = VIDEO_CAUSE if is_video(cell) else cause
+        elif isinstance(tags, str):
+            skipped[name] = f"line {line} {tags}"
         else:
-            tagging.setdefault(name, set()).update(tag for tag in tags if not means_background(tag))
-            if not tags or any(map(means_background, tags)):
-                plain.setdefault(name, f"background on line {row.line}")
+            tagging.setdefault(name, set()).update(tag for tag in tags if not absent and not means_background(tag))
+            if not absent and (not tags or any(map(means_background, tags))):
+                plain.setdefault(name, f"background on line {line}")
     if both := next((name for name in plain if tagging.get(name)), None):
         raise InputError(f"{both} is tagged '{min(tagging[both])}' but is also {plain[both]}. Keep one of the two.")
-    return tagging, [Skipped(name, cause) for name, cause in skipped.items() if name not in tagging]
+    left_out = [Skipped(name, cause) for name, cause in skipped.items() if name not in background]
+    return {name: tags for name, tags in tagging.items() if name not in skipped}, left_out
 
 
 class _Finder:
@@ -84,6 +85,10 @@ class _Finder:
     def knows(self, cell: str) -> bool:
         """Whether the cell ends in the file name of some image."""
         return bool(cell) and (cell in self.names or _key(_path(cell).rpartition("/")[2]) in self.by_ending)
+
+    def knows_path(self, cell: str) -> bool:
+        """Whether the whole cell is the end of some image's path."""
+        return _key(_path(cell)) in self.by_ending
 
     def find(self, cell: str, line: int) -> str | None:
         """Our name for the image, or None."""

@@ -86,16 +86,14 @@ def tags_from_label(names: Iterable[str], label: str) -> Tagging:
 def tags_from_folders(names: Sequence[str], root: Path) -> tuple[Tagging, list[Skipped]]:
     """Each subfolder is a class. Without class folders, the images are one class named after the root."""
     folders = {name: _folders(name) for name in names}
-    masks = [name for name, path in folders.items() if path and words(path[0]) == "ground truth"]
     loose = [name for name, path in folders.items() if not path]
-    untagged = {*masks, *loose}
-    tagging = {name: _folder_tags(path, root) for name, path in folders.items() if name not in untagged}
-    skipped = [Skipped(name, "in a folder of ground-truth masks") for name in masks]
+    _check_levels([path for path in folders.values() if path], root)
+    tagging = {name: _folder_tags(path, root) for name, path in folders.items() if path}
     if not any(tagging.values()):
         label = next((part for part in reversed(root.parts[1:]) if not is_wrapper(part)), "object")
-        return tagging | {name: {label} for name in loose}, skipped
+        return tagging | {name: {label} for name in loose}, []
     _check_loose(loose, tagging, root)
-    return tagging, skipped + [Skipped(name, "beside the class folders, so it has no tag") for name in loose]
+    return tagging, [Skipped(name, "beside the class folders, so it has no tag") for name in loose]
 
 
 def _folders(name: str) -> list[str]:
@@ -111,6 +109,21 @@ def _folder_tags(folders: list[str], root: Path) -> set[str]:
             "Give it as --background, or rename it."
         )
     return {folders[0]}
+
+
+def _check_levels(paths: Sequence[list[str]], root: Path) -> None:
+    """A folder of subfolders may be a level above the classes, if it is the only one or holds the background."""
+    inner: defaultdict[str, set[str]] = defaultdict(set)
+    for top, *rest in paths:
+        inner[top].add("".join(rest[:1]))
+    for top, folders in inner.items():
+        classes = sorted(folder for folder in folders if folder and not means_background(folder))
+        suspect = any(map(means_background, folders)) or (len(inner) == 1 and "" not in folders)
+        if suspect and len(classes) > 1 and not means_background(top):
+            raise InputError(
+                f"The folder '{top}' in {root} could be one class, or hold the classes '{classes[0]}', "
+                f"'{classes[1]}'... Give that folder itself as the images, with --label if it is one class."
+            )
 
 
 def _check_loose(loose: Sequence[str], tagging: Mapping[str, set[str]], root: Path) -> None:

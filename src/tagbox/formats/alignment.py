@@ -8,9 +8,9 @@ import numpy as np
 
 from tagbox.core.arrays import Ints
 from tagbox.core.boxes import UNIT_SIZE, UNKNOWN_SIZE, BoxedImage, Boxes, BoxSet
-from tagbox.data.names import match_names
 from tagbox.data.tags import tag_key
 from tagbox.errors import InputError
+from tagbox.formats.matching import match_names
 
 
 class Aligned(NamedTuple):
@@ -29,18 +29,18 @@ def align(boxes: BoxSet, sizes: Mapping[str, tuple[int, int]], classes: Sequence
         classes: Our classes. The result's classes begin with these, matched in any case; the file's others follow.
     """
     names = match_names((image.name for image in boxes.images), list(sizes))
-    merged, labels = _merge_classes(classes, boxes.classes)
+    merged, labels = merge_classes(classes, boxes.classes)
     images: dict[str, BoxedImage] = {}
     for image in boxes.images:
         if name := names.get(image.name):
             if name in images:
                 raise InputError(f"The image '{image.name}' is listed twice with its boxes. Keep one entry for it.")
-            images[name] = _moved(image, name, sizes[name], labels)
+            images[name] = _moved(relabel(image, labels), name, sizes[name])
     strangers = tuple(image.name for image in boxes.images if image.name not in names)
     return Aligned(BoxSet(merged, tuple(images.values())), strangers)
 
 
-def _merge_classes(ours: Sequence[str], theirs: Sequence[str]) -> tuple[tuple[str, ...], Ints]:
+def merge_classes(ours: Sequence[str], theirs: Sequence[str]) -> tuple[tuple[str, ...], Ints]:
     """All the classes, and the place among them of each of `theirs`."""
     spelled = {tag_key(name): name for name in reversed([*ours, *theirs])}
     meant = [name if name in ours else spelled[tag_key(name)] for name in theirs]
@@ -48,13 +48,18 @@ def _merge_classes(ours: Sequence[str], theirs: Sequence[str]) -> tuple[tuple[st
     return merged, np.array([merged.index(name) for name in meant], np.int64)
 
 
-def _moved(image: BoxedImage, name: str, size_wh: tuple[int, int], labels: Ints) -> BoxedImage:
-    scale = np.tile(_scale(image, size_wh), 2) if len(image.boxes) or len(image.ignored) else np.ones(4)
-    boxes, ignored = (
-        Boxes(part.xyxy * scale, labels[part.labels], part.scores) for part in (image.boxes, image.ignored)
-    )
-    tags = tuple(sorted(set(labels[list(image.tags)].tolist())))
-    return replace(image, name=name, size_wh=size_wh, boxes=boxes, ignored=ignored, tags=tags)
+def relabel(image: BoxedImage, labels: Ints) -> BoxedImage:
+    """The image with each class at the place that `labels` gives it."""
+    boxes, ignored = (Boxes(part.xyxy, labels[part.labels], part.scores) for part in (image.boxes, image.ignored))
+    return replace(image, boxes=boxes, ignored=ignored, tags=tuple(sorted(set(labels[list(image.tags)].tolist()))))
+
+
+def _moved(image: BoxedImage, name: str, size_wh: tuple[int, int]) -> BoxedImage:
+    if not len(image.boxes) and not len(image.ignored):
+        return replace(image, name=name, size_wh=size_wh)
+    scale = np.tile(_scale(image, size_wh), 2)
+    boxes, ignored = (replace(part, xyxy=part.xyxy * scale) for part in (image.boxes, image.ignored))
+    return replace(image, name=name, size_wh=size_wh, boxes=boxes, ignored=ignored)
 
 
 def _scale(image: BoxedImage, size_wh: tuple[int, int]) -> tuple[float, float]:

@@ -39,6 +39,12 @@ def read_coco(path: Path) -> BoxSet:
     return parse_coco(load_json(path), path)
 
 
+def is_coco(document: Any) -> bool:
+    """Whether JSON is COCO with boxes. A file of captions has no categories, and one of test images no annotations."""
+    parts = ("images", "annotations", "categories")
+    return isinstance(document, dict) and all(isinstance(document.get(part), list) for part in parts)
+
+
 def parse_coco(document: Any, path: Path) -> BoxSet:
     """As `read_coco`, for a file that is already loaded."""
     with parsing(path, "COCO"):
@@ -77,11 +83,19 @@ def _entry(image: dict[str, Any], classes: dict[Any, str]) -> Entry:
 
 def _record(annotation: dict[str, Any], classes: dict[Any, str]) -> Record:
     """CVAT keeps a box's score and rotation among its `attributes`."""
-    x, y, width, height = map(float, annotation["bbox"])
-    attributes = annotation.get("attributes") or {}
-    xyxy = [x, y, x + width, y + height]
+    xyxy, attributes = _extent(annotation), annotation.get("attributes") or {}
     if degrees := float(attributes.get("rotation") or 0):
         xyxy = enclosing(corners(*xyxy), degrees)
     score = annotation.get("score", attributes.get("score"))
     crowd = bool(int(annotation.get("iscrowd") or 0))
     return Record(classes[annotation["category_id"]], xyxy, 1.0 if score in (None, "") else float(score), crowd)
+
+
+def _extent(annotation: dict[str, Any]) -> list[float]:
+    """Some tools leave the box empty and give only the outline."""
+    x, y, width, height = map(float, annotation.get("bbox") or (0, 0, 0, 0))
+    if (width and height) or not (outlines := annotation.get("segmentation")):
+        return [x, y, x + width, y + height]
+    if isinstance(outlines, dict):
+        raise ValueError(f"annotation {annotation.get('id')} has a mask but no bbox")
+    return enclosing([value for outline in outlines for value in outline] or (x, y))

@@ -73,6 +73,8 @@ def _needing(image: BoxedImage) -> Iterator[None]:
 
 
 def _is_plain(path: Path, target: Path, size_wh: tuple[int, int]) -> bool:
+    if path.suffix.lower() in (".tif", ".tiff"):  # Never plain, and opening one decodes it.
+        return False
     with reading(path) as file:
         image = open_image(file)
         plain = image.format == _FORMATS[target.suffix.lower()] and image.mode in ("RGB", "L")

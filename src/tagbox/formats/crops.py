@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tagbox.core.boxes import BoxedImage, BoxSet
 from tagbox.data.images import ImageSource
-from tagbox.data.names import export_names, split_suffix
+from tagbox.data.names import export_names
+from tagbox.data.suffixes import split_suffix
 from tagbox.formats.copies import Sources, each_image, full_pixels, save_pixels
 from tagbox.formats.records import records
 

@@ -1,20 +1,25 @@
 """Label Studio tasks, with boxes in percent."""
 
+import base64
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
 from tagbox.core.boxes import UNIT_SIZE, BoxedImage, BoxSet
-from tagbox.data.names import split_suffix
+from tagbox.data.suffixes import split_suffix
+from tagbox.errors import InputError
 from tagbox.formats import markup
 from tagbox.formats.records import Entry, Record, assemble, corners, enclosing, parsing, records
 
 Json = dict[str, Any]
+
+_LABEL_KEYS = ("rectanglelabels", "polygonlabels", "labels")
 
 
 def write_label_studio(boxes: BoxSet, folder: Path) -> None:
@@ -29,11 +34,26 @@ def write_label_studio(boxes: BoxSet, folder: Path) -> None:
     (folder / "tasks.json").write_text(json.dumps(tasks), encoding="ascii")
 
 
+def is_label_studio(document: Any) -> bool:
+    """Whether JSON is a list of tasks, in full or as JSON-MIN."""
+    if not (isinstance(document, list) and all(isinstance(task, dict) for task in document)):
+        return False
+    return any(task.keys() & {"annotations", "predictions"} if "data" in task else _is_done(task) for task in document)
+
+
 def parse_label_studio(tasks: list[Json], path: Path) -> BoxSet:
-    """Read a JSON or JSON-MIN export: each task's latest annotation, or else its prediction."""
+    """Read a JSON or JSON-MIN export: each task's latest annotation, or else its prediction.
+
+    A task with neither was skipped or is still to do. It is left out, since it does not say that its image is empty.
+    """
     with parsing(path, "Label Studio JSON"):
         # JSON-MIN repeats a task for each annotation of it.
-        latest = {entry.name: entry for entry in map(_entry, sorted(tasks, key=_age) if _is_minimal(tasks) else tasks)}
+        tasks = sorted(tasks, key=_age) if _is_minimal(tasks) else tasks
+        latest = {
+            entry.name: entry for entry in (_entry(task) for task in tasks if _is_done(task) or _predictions(task))
+        }
+        if tasks and not latest:
+            raise InputError(f"No task in {path} has been submitted. Submit some, and export again.")
         return assemble(latest.values())
 
 
@@ -71,11 +91,31 @@ def _age(item: Json) -> str:
     return str(item.get("updated_at") or item.get("created_at") or "")
 
 
+def _submitted(task: Json) -> list[Json]:
+    return [item for item in task.get("annotations") or () if not item.get("was_cancelled")]
+
+
+def _predictions(task: Json) -> list[Json]:
+    """An export may give only their ids."""
+    return [item for item in task.get("predictions") or () if isinstance(item, dict)]
+
+
+def _minimal_regions(task: Json) -> list[Json]:
+    items = (item for field in task.values() if isinstance(field, list) for item in field)
+    return [item for item in items if isinstance(item, dict) and item.keys() & set(_LABEL_KEYS)]
+
+
+def _is_done(task: Json) -> bool:
+    if "data" in task:
+        return bool(_submitted(task))
+    return bool(task.get("annotation_id") or _minimal_regions(task)) and not task.get("was_cancelled")
+
+
 def _entry(task: Json) -> Entry:
-    entry = Entry(_image_name(task.get("data", task)), UNIT_SIZE)
+    entry = Entry(_image_name(task.get("data", task)), UNIT_SIZE, draft=not _is_done(task))
     for result, untouched in _results(task):
         value = result.get("value", {})
-        labels = next((value[key] for key in ("rectanglelabels", "polygonlabels", "labels") if value.get(key)), ())
+        labels = next((value[key] for key in _LABEL_KEYS if value.get(key)), ())
         if labels and ("width" in value or "points" in value):
             if not entry.records:
                 entry.size_wh = int(result.get("original_width") or 1), int(result.get("original_height") or 1)
@@ -88,13 +128,11 @@ def _entry(task: Json) -> Entry:
 
 def _results(task: Json) -> Iterator[tuple[Json, bool]]:
     """Each region, and whether it is a prediction that nobody changed."""
-    submitted = [item for item in task.get("annotations") or () if not item.get("was_cancelled")]
-    predictions = [item for item in task.get("predictions") or () if isinstance(item, dict)]
     if "data" not in task:
-        regions = (region for field in task.values() if isinstance(field, list) for region in field)
-        yield from (({**region, "value": region}, False) for region in regions if isinstance(region, dict))
-    elif submitted or predictions:
-        for result in sorted(submitted or predictions, key=_age)[-1]["result"]:
+        yield from (({**region, "value": region}, False) for region in _minimal_regions(task))
+    else:
+        submitted = _submitted(task)
+        for result in sorted(submitted or _predictions(task), key=_age)[-1]["result"]:
             yield result, not submitted or result.get("origin") == "prediction"
 
 
@@ -110,8 +148,16 @@ def _extent(value: Json, size_wh: tuple[int, int]) -> list[float]:
 
 def _image_name(data: Json) -> str:
     links = [value for value in (data.get("image"), *data.values()) if isinstance(value, str)]
-    for link in map(urlsplit, links):
-        name = parse_qs(link.query).get("d", [unquote(link.path)])[0]
-        if split_suffix(name)[1]:
-            return name.removeprefix("images/").lstrip("/")
+    for name in (name for link in links for name in _paths(link) if split_suffix(name)[1]):
+        return name.removeprefix("images/").lstrip("/")
     raise ValueError("a task names no image file")
+
+
+def _paths(link: str) -> Iterator[str]:
+    """Where a link may hold the file's path: each kind of storage has its own parameter, and one is in base64."""
+    parts = urlsplit(link)
+    yield unquote(parts.path)
+    for key, value in parse_qsl(parts.query):
+        encoded = key == "fileuri" and re.fullmatch(r"[\w+/=-]+", value)
+        yield base64.urlsafe_b64decode(f"{value}==").decode() if encoded else value
+    yield link

@@ -2,26 +2,35 @@
 
 import os
 import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from xml.etree import ElementTree
 
 from tagbox.core.boxes import BoxSet
-from tagbox.data.names import split_suffix
+from tagbox.core.files import OUTPUT_MARKER
 from tagbox.data.sources import PathLike
+from tagbox.data.suffixes import is_video, split_suffix
+from tagbox.data.tags import tag_key
 from tagbox.errors import InputError
-from tagbox.formats.coco import parse_coco
-from tagbox.formats.cvat import parse_cvat
-from tagbox.formats.label_studio import parse_label_studio
-from tagbox.formats.records import load_json, parsing
-from tagbox.formats.voc import read_voc
-from tagbox.formats.yolo import is_class_list, read_yolo
+from tagbox.formats.documents import (
+    DOCUMENT_SUFFIXES,
+    is_voc,
+    join_splits,
+    load_annotations,
+    load_document,
+    parse_document,
+)
+from tagbox.formats.layout import split_of
+from tagbox.formats.records import Draft
+from tagbox.formats.voc import parse_voc
+from tagbox.formats.yolo import class_lists, label_files, names_a_class_list, read_yolo
 
 MAX_UNPACKED_GIGABYTES = 2
 _EXPECTED = "Expected COCO, Label Studio JSON, CVAT or Pascal VOC XML, or YOLO labels with data.yaml or classes.txt"
 _MAIN_FILES = ("annotations.json", "annotations.xml", "tasks.json", "result.json")
-_SIDE_FILES = ("notes.json", "labels.json", "crops.json", "dataset_meta.json", "args.yaml")
+"""What tagbox and Label Studio call the file that holds everything."""
 
 
 def read_boxes(path: PathLike) -> BoxSet:
@@ -42,45 +51,65 @@ def as_box_set(boxes: BoxSet | PathLike) -> BoxSet:
     return boxes if isinstance(boxes, BoxSet) else read_boxes(boxes)
 
 
+def as_truth(boxes: BoxSet | PathLike) -> BoxSet:
+    """As `as_box_set`, but of a project that people have worked on, only the images that they finished."""
+    whole = as_box_set(boxes)
+    return BoxSet(whole.classes, tuple(image for image in whole.images if not isinstance(image, Draft)) or whole.images)
+
+
 def _read_file(path: Path) -> BoxSet:
-    if is_class_list(path):
-        return read_yolo(path, sorted(_files(path.parent)), path.parent)
-    if path.suffix.lower() == ".xml":
-        with parsing(path, "XML"):
-            root = ElementTree.parse(path).getroot()
-        return parse_cvat(root, path) if root.tag == "annotations" else read_voc([path], path.parent)
-    if path.suffix.lower() != ".json":
+    if path.suffix.lower() in DOCUMENT_SUFFIXES:
+        return parse_document(load_document(path), path)
+    if not names_a_class_list(path):
         raise InputError(f"Cannot tell the format of {path}. {_EXPECTED}.")
-    document = load_json(path)
-    if not isinstance(document, list):
-        return parse_coco(document, path)
-    if document and isinstance(document[0], dict) and "image_id" in document[0]:
-        raise InputError(f"{path} is a list of COCO results, which names no images or classes. Give a whole COCO file.")
-    return parse_label_studio(document, path)
+    files = sorted(_files(path.parent))
+    return read_yolo([path], label_files(files), files, path.parent)
 
 
 def _read_folder(folder: Path) -> BoxSet:
-    if main := next((folder / name for name in _MAIN_FILES if (folder / name).is_file()), None):
-        return _read_file(main)
-    files = sorted(file for file in _files(folder) if file.name not in _SIDE_FILES)
-    if (
-        len(tops := {file.relative_to(folder).parts[0] for file in files}) == 1
-        and (inner := folder / min(tops)).is_dir()
-    ):
+    files = sorted(_files(folder))
+    tops = {file.relative_to(folder).parts[0] for file in files}
+    if len(tops) == 1 and (inner := folder / min(tops)).is_dir():
         return _read_folder(inner)
-    lists = sorted(
-        filter(is_class_list, files), key=lambda file: (len(file.parts), file.stem not in ("data", "classes"))
-    )
-    xml, json = ([file for file in files if file.suffix.lower() == suffix] for suffix in (".xml", ".json"))
-    if lists and not xml and not json:
-        return read_yolo(lists[0], files, folder)
-    if len(xml) + len(json) == 1 and (json or xml[0].parent == folder):
-        return _read_file((xml + json)[0])
-    if xml:
-        return read_voc(xml, folder)
-    if json:
-        raise InputError(f"{folder} holds several JSON files, such as {json[0].name} and {json[1].name}. Give one.")
-    raise InputError(f"Found no annotations in {folder}. {_EXPECTED}.")
+    if not (readings := list(_readings(files, folder))):
+        # The reader of the likeliest file says best what is wrong with it.
+        suspects = [file for file in files if file.suffix.lower() in DOCUMENT_SUFFIXES or names_a_class_list(file)]
+        if len(suspects) == 1:
+            return _read_file(suspects[0])
+        raise InputError(f"Found no annotations in {folder}. {_EXPECTED}.")
+    (first, boxes), *others = readings
+    for other, more in others:
+        if _counts(more) != _counts(boxes):
+            raise InputError(f"{folder} holds two sets of boxes that differ, such as {first} and {other}. Give one.")
+    return boxes
+
+
+def _readings(files: Sequence[Path], folder: Path) -> Iterator[tuple[Path, BoxSet]]:
+    """The boxes in each format that the folder holds, with one of their files."""
+    load = cache(load_annotations)
+    for main in (folder / name for name in _MAIN_FILES):
+        if main in files and load(main) is not None and _holds_everything(main, files):
+            yield main, parse_document(load(main), main)
+            return
+    for suffix in DOCUMENT_SUFFIXES:
+        found = {file: load(file) for file in files if file.suffix.lower() == suffix and load(file) is not None}
+        voc = {file: document for file, document in found.items() if is_voc(document)}
+        if parts := {file: parse_document(document, file) for file, document in found.items() if file not in voc}:
+            yield min(parts), join_splits(parts, folder)
+        if voc:
+            yield min(voc), parse_voc(voc, files, folder)
+    if (lists := class_lists(files)) and (labels := label_files(files)):
+        yield lists[0], read_yolo(lists, labels, files, folder)
+
+
+def _holds_everything(main: Path, files: Sequence[Path]) -> bool:
+    siblings = (file.relative_to(main.parent) for file in files if file.suffix.lower() == main.suffix)
+    return main.with_name(OUTPUT_MARKER).exists() or not any(map(split_of, siblings))
+
+
+def _counts(boxes: BoxSet) -> Counter[str]:
+    parts = (part for image in boxes.images for part in (image.boxes, image.ignored))
+    return Counter(tag_key(boxes.classes[label]) for part in parts for label in part.labels)
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -104,7 +133,7 @@ def _read_archive(path: Path) -> BoxSet:
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
-    members = [member for member in archive.infolist() if not split_suffix(member.filename)[1]]
+    members = [one for one in archive.infolist() if not split_suffix(one.filename)[1] and not is_video(one.filename)]
     if sum(member.file_size for member in members) > MAX_UNPACKED_GIGABYTES * 1e9:
         raise RuntimeError(f"its annotations are over the limit of {MAX_UNPACKED_GIGABYTES} GB")
     archive.extractall(folder, members)

@@ -32,6 +32,11 @@ class Entry:
     size_wh: tuple[int, int] = UNKNOWN_SIZE
     records: list[Record] = field(default_factory=list)
     tags: Sequence[str] = ()
+    draft: bool = False
+
+
+class Draft(BoxedImage):
+    """An image that nobody has finished in a review tool, so that its boxes are only the prediction."""
 
 
 def assemble(entries: Iterable[Entry], declared: Iterable[str] = ()) -> BoxSet:
@@ -92,15 +97,19 @@ def load_json(path: Path) -> Any:
 
 
 def _image(entry: Entry, index: dict[str, int]) -> BoxedImage:
-    plain = [record for record in entry.records if not record.ignored]
-    ignored = [record for record in entry.records if record.ignored]
-    tags = tuple(sorted({index[tag] for tag in entry.tags} | {index[record.label] for record in entry.records}))
+    """A box of no width or no height holds no object: tools leave one after a click, or in place of a deleted box."""
+    drawn = [
+        record for record in entry.records if record.xyxy[0] != record.xyxy[2] and record.xyxy[1] != record.xyxy[3]
+    ]
+    plain = [record for record in drawn if not record.ignored]
+    ignored = [record for record in drawn if record.ignored]
+    tags = tuple(sorted({index[tag] for tag in entry.tags} | {index[record.label] for record in drawn}))
     untouched = tuple(row for row, record in enumerate(plain) if record.untouched)
     try:
         boxes = _boxes(plain, index), _boxes(ignored, index)
     except InputError as error:
         raise ValueError(f"a box of {entry.name} has a negative size or is not four numbers") from error
-    return BoxedImage(entry.name.replace("\\", "/"), entry.size_wh, boxes[0], tags, boxes[1], untouched)
+    return (Draft if entry.draft else BoxedImage)(entry.name, entry.size_wh, boxes[0], tags, boxes[1], untouched)
 
 
 def _boxes(rows: list[Record], index: dict[str, int]) -> Boxes:

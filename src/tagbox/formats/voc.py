@@ -1,13 +1,13 @@
 """Pascal VOC: an XML file an image, with whole pixels counted from 1 and both ends included."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from tagbox.core.boxes import BoxedImage, BoxSet
-from tagbox.data.names import split_suffix
+from tagbox.data.suffixes import split_suffix
 from tagbox.formats import markup
+from tagbox.formats.layout import pair_files
 from tagbox.formats.records import Entry, Record, assemble, parsing, records
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
@@ -26,19 +26,16 @@ def write_voc(boxes: BoxSet, in_val: Sequence[bool], folder: Path) -> None:
     (folder / "labelmap.txt").write_text("".join(f"{name}:::\n" for name in boxes.classes), encoding="utf-8")
 
 
-def read_voc(files: Sequence[Path], folder: Path) -> BoxSet:
-    """Read XML files below `folder`. Each is named by its own path, since `<filename>` goes stale on renaming."""
+def parse_voc(roots: Mapping[Path, Element], files: Sequence[Path], folder: Path) -> BoxSet:
+    """Read XML files among `files`. Each is named by its own path, since `<filename>` goes stale on renaming."""
     entries = []
-    for file in files:
-        with parsing(file, "Pascal VOC"):
-            root = ElementTree.parse(file).getroot()
-            if root.tag == "annotation":
-                parts = [part for part in file.relative_to(folder).parent.parts if part.lower() != "annotations"]
-                stem, suffix = split_suffix(file.stem)
-                entries.append(_entry(root, "/".join([*parts, stem]), suffix))
+    for name, _, file in pair_files(list(roots), files, folder):
+        if file:
+            with parsing(file, "Pascal VOC"):
+                if roots[file].tag != "annotation":
+                    raise ValueError("it holds no <annotation>")
+                entries.append(_entry(roots[file], *split_suffix(name)))
     with parsing(folder, "Pascal VOC"):
-        if not entries:
-            raise ValueError("no XML file holds an <annotation>")
         return assemble(entries)
 
 

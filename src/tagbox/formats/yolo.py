@@ -1,22 +1,34 @@
 """YOLO as Ultralytics reads it: a text file an image, with centres and sizes as shares of its sides."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePosixPath
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import yaml
 
 from tagbox.core.boxes import UNIT_SIZE, BoxedImage, BoxSet
-from tagbox.data.decoding import open_image, reading
 from tagbox.data.images import upright_size
-from tagbox.data.names import split_suffix
-from tagbox.data.tags import is_wrapper
+from tagbox.data.suffixes import split_suffix
 from tagbox.errors import UnreadableImageError
+from tagbox.formats.layout import pair_files
 from tagbox.formats.records import Entry, Record, assemble, enclosing, parsing, records
 
 _YAML = (".yaml", ".yml")
-_NOT_LABELS = ("classes", "readme", "license", "train", "val", "valid", "validation", "test")
+_CLASS_LIST = re.compile(r".*\.(names|labels|ya?ml)|(\w*classes|class_?(names|list)|labels|names)\.txt", re.IGNORECASE)
+_NAMES_KEY = re.compile(rb"""(^|[{,\xbf])\s*["']?names["']? *:""", re.MULTILINE)
+_BOX_LINE = re.compile(rb"\s*[^\s,;]+([ \t,;]+[-+]?\.?\d[\d.e+-]*){4}(?![^\s,;])", re.IGNORECASE)
+_NUMBERS = re.compile(rb"[\d\s.,+-]*")
+
+
+class _Schema(NamedTuple):
+    """The classes by number, and how many values of a line are keypoints."""
+
+    classes: dict[int, str]
+    keypoint_values: int
 
 
 def write_yolo(boxes: BoxSet, sides: Sequence[str], folder: Path) -> None:
@@ -32,29 +44,51 @@ def write_yolo(boxes: BoxSet, sides: Sequence[str], folder: Path) -> None:
     (folder / "data.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), encoding="ascii")
 
 
-def is_class_list(path: Path) -> bool:
+def names_a_class_list(path: Path) -> bool:
     """Whether a file's name is one that YOLO tools give to their list of classes."""
-    return path.name.lower() == "classes.txt" or path.suffix.lower() in (".names", *_YAML)
+    return bool(_CLASS_LIST.fullmatch(path.name))
 
 
-def read_yolo(class_list: Path, files: Sequence[Path], folder: Path) -> BoxSet:
-    """Read the label files among `files`. An image without one is background; a label without one has `UNIT_SIZE`."""
-    classes = _classes(class_list)
-    images = {_place(file, folder): file for file in files if split_suffix(file.name)[1]}
-    labels = {_place(file, folder): file for file in files if _is_label_file(file, folder)}
-    places = sorted(images.keys() | labels.keys())
-    repeats = Counter(map(_without_split, places))
-    entries = []
-    for place in places:
-        stem, image = _without_split(place), images.get(place)
-        entry = Entry((stem if repeats[stem] == 1 else place) + (image.suffix if image else ""), _size(image))
-        if place in labels:
-            entry.records = _records(labels[place], classes, entry.size_wh)
-        entries.append(entry)
+def class_lists(files: Sequence[Path]) -> list[Path]:
+    """The lists of classes, the highest and most usual first. A YAML file without `names` holds other settings."""
+    named = {file: _content(file) for file in files if names_a_class_list(file)}
+    lists = [
+        file
+        for file, content in named.items()
+        if (_NAMES_KEY.search(content) if file.suffix.lower() in _YAML else not _BOX_LINE.match(content))
+    ]
+    return sorted(lists, key=lambda file: (len(file.parts), file.suffix.lower() not in _YAML, file.stem != "data"))
+
+
+def label_files(files: Sequence[Path]) -> list[Path]:
+    """The text files that begin with a box, and those among them that are empty or damaged. Others are notes."""
+    texts = {file: _content(file) for file in files if file.suffix.lower() == ".txt"}
+    labels = {file for file, content in texts.items() if _BOX_LINE.match(content)}
+    folders = {file.parent for file in labels}
+    unlabelled = {file.stem for file in files if split_suffix(file.name)[1]} - {file.stem for file in labels}
+    for file, content in texts.items():
+        among_labels = file.parent in folders or "labels" in file.parent.parts[-2:]
+        if among_labels and not names_a_class_list(file) and (file.stem in unlabelled or _NUMBERS.fullmatch(content)):
+            labels.add(file)
+    return sorted(labels)
+
+
+def read_yolo(lists: Sequence[Path], labels: Sequence[Path], files: Sequence[Path], folder: Path) -> BoxSet:
+    """Read label files, each by the first list of classes above it, or else the first of all.
+
+    An image among `files` without a label file is background. A label file without an image has `UNIT_SIZE`.
+    """
+    schema = cache(_schema)
+    declared, entries = schema(lists[0]).classes.values(), []
+    for name, image, label in pair_files(labels, files, folder):
+        entries.append(entry := Entry(name, _size(image)))
+        if label:
+            above = next((path for path in lists if label.is_relative_to(path.parent)), lists[0])
+            entry.records = _records(label, schema(above), entry.size_wh)
     with parsing(folder, "YOLO"):
         if not labels:
             raise ValueError("it has no label files")
-        return assemble(entries, classes.values())
+        return assemble(entries, declared)
 
 
 def _lines(image: BoxedImage, classes: Sequence[str]) -> str:
@@ -67,7 +101,12 @@ def _lines(image: BoxedImage, classes: Sequence[str]) -> str:
     return "".join(lines)
 
 
-def _classes(path: Path) -> dict[int, str]:
+def _content(path: Path) -> bytes:
+    with parsing(path, "YOLO"), path.open("rb") as file:
+        return file.read(2**20)
+
+
+def _schema(path: Path) -> _Schema:
     with parsing(path, "as a list of YOLO classes"):
         text = path.read_text(encoding="utf-8-sig")
         try:
@@ -77,47 +116,36 @@ def _classes(path: Path) -> dict[int, str]:
             raise ValueError(" ".join(str(error).split())) from error
         names = (listed or {})["names"]
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
-        return dict(sorted((int(number), name.strip()) for number, name in numbered if name.strip()))
-
-
-def _is_label_file(file: Path, folder: Path) -> bool:
-    """Lists of images and notes lie at the top; a label may have any name."""
-    reserved = file.name.lower().partition(".")[0] in _NOT_LABELS
-    return file.suffix.lower() == ".txt" and not is_class_list(file) and not (reserved and file.parent == folder)
-
-
-def _place(file: Path, folder: Path) -> str:
-    """The same for an image and its label file: the path without the suffix and without `images` or `labels`."""
-    path = PurePosixPath(file.relative_to(folder).as_posix())
-    return "/".join([*(part for part in path.parent.parts if part not in ("images", "labels")), path.stem])
-
-
-def _without_split(place: str) -> str:
-    first, _, rest = place.partition("/")
-    return rest if rest and is_wrapper(first.removeprefix("obj_")) else place
+        classes = dict(sorted((int(number), name.strip()) for number, name in numbered if name.strip()))
+        points, axes = map(int, listed.get("kpt_shape") or (0, 0))
+        return _Schema(classes, points * axes)
 
 
 def _size(image: Path | None) -> tuple[int, int]:
-    if image is None:
-        return UNIT_SIZE
-    try:
-        with reading(image) as file:
-            return upright_size(open_image(file))
-    except UnreadableImageError:
-        return UNIT_SIZE
+    with suppress(UnreadableImageError):
+        return upright_size(image) if image else UNIT_SIZE
+    return UNIT_SIZE
 
 
-def _records(path: Path, classes: Mapping[int, str], size_wh: tuple[int, int]) -> list[Record]:
-    """A line is a class and a box, perhaps with a score, or a class and the points of an outline."""
+def _records(path: Path, schema: _Schema, size_wh: tuple[int, int]) -> list[Record]:
+    """A line is a class, then a box with any keypoints or else the points of an outline, and then perhaps a score."""
     found = []
     with parsing(path, "YOLO"):
         lines = path.read_text(encoding="utf-8-sig").splitlines()
         for number, line in ((number, line) for number, line in enumerate(lines, 1) if line.strip()):
             label, *values = map(float, line.split())
-            if label not in classes or len(values) < 4 or max(map(abs, values)) > 1.5:
+            del values[4 : 4 + (schema.keypoint_values or _keypoint_values(values))]
+            if label not in schema.classes or len(values) < 4 or max(map(abs, values)) > 1.5:
                 raise ValueError(f"line {number} is not a listed class number and then x, y, width, height from 0 to 1")
             score = values.pop() if len(values) % 2 else 1.0
             points = np.reshape(values, (-1, 2)) * size_wh
             outline = [points[0] - points[1] / 2, points[0] + points[1] / 2] if len(points) == 2 else points
-            found.append(Record(classes[int(label)], enclosing(outline), score))
+            found.append(Record(schema.classes[int(label)], enclosing(outline), score))
     return found
+
+
+def _keypoint_values(values: Sequence[float]) -> int:
+    """Without `kpt_shape`, keypoints show by their visibility of 0, 1 or 2, in a line that can be no plain outline."""
+    flags = set(values[6::3])
+    is_pose = len(values) % 3 == 1 and flags <= {0, 1, 2} and (2 in flags or len(values) % 2)
+    return len(values) - 4 if is_pose else 0
