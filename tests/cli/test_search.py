@@ -38,6 +38,15 @@ def test_the_page_keeps_names_as_text_and_survives_a_moved_image(tagbox, photos)
     assert page.count("File not found") == page.count("No matches") == 1
 
 
+def test_unreadable_queries_are_skipped_with_their_cause(tagbox):
+    tagbox("index photos -o photos.index")
+    Path("queries/cut.png").write_bytes(Path("queries/one.png").read_bytes()[:200])
+    Path("queries/clip.mp4").write_bytes(b"frames")
+    _, out, err = tagbox("search photos.index queries --json -o out")
+    assert sorted(json.loads(out)) == ["blank.png", "one.png"]
+    assert ("cut.png: damaged" in err, "clip.mp4: it is a video" in err) == (True, True)
+
+
 def test_boxes_come_from_a_file(tagbox):
     image = {"id": 1, "file_name": "0.png", "width": 192, "height": 96}
     box = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [0, 0, 96, 96]}

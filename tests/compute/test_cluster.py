@@ -38,7 +38,6 @@ def address(home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(blobs.__file__).parent), prepend=os.pathsep)
         patch.setenv("HOME", str(home))
-        patch.setenv("RAY_AUTH_MODE", "token")
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         patch.setattr(ray, "init", partial(ray.init, num_gpus=1))
         with open_workers(ray="local"):
@@ -96,6 +95,7 @@ def test_another_process_joins_by_address(address, tagbox, truth):
     assert boxes("joined") == boxes("alone")
 
 
+@pytest.mark.skipif(tuple(map(int, ray.__version__.split(".")[:2])) < (2, 61), reason="Earlier Ray needs no token.")
 def test_joining_without_the_token_names_the_token(address, truth):
     err = start(f"annotate photos -o out --ray {address}", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0").communicate()[1]
     assert (b"Copy the head's ~/.ray/auth_token" in err, b"versions" in err, b"Traceback" in err) == (

@@ -4,7 +4,6 @@ import builtins
 import io
 import os
 
-import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -37,13 +36,12 @@ def test_the_quota_bounds_the_cores(quota, text, cores):
 @pytest.mark.parametrize(("text", "during"), [("100000 100000", 1), ("800000 100000", 2)])
 def test_a_run_lowers_blas_to_the_quota_and_never_raises_it(quota, text, during):
     def blas_threads():
-        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+        return max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=0)
 
-    np.eye(2) @ np.eye(2)
     with threadpool_limits(2, user_api="blas"):
-        if not blas_threads():
-            pytest.skip("threadpoolctl does not know this BLAS")
+        if blas_threads() != 2:
+            pytest.skip("threadpoolctl cannot set this BLAS's threads")
         quota(text)
         with open_workers():
-            assert blas_threads() == {during}
-        assert blas_threads() == {2}
+            assert blas_threads() == during
+        assert blas_threads() == 2

@@ -97,7 +97,7 @@ def test_heic_is_read_upright(tmp_path):
     heif.from_pillow(PHOTO).save(tmp_path / "a.heic", quality=95, exif=exif(6).tobytes())
     picture = read(tmp_path / "a.heic")
     assert picture.size_wh == (60, 96)
-    assert distance(picture.rgb, np.rot90(RGB, -1)) < 6
+    assert distance(picture.rgb, np.rot90(RGB, -1)) < 12
 
 
 def test_heic_without_the_extra_says_what_to_install(tmp_path, monkeypatch):

@@ -92,6 +92,7 @@ FORMS = {
         "a.json": coco()
         | {"annotations": [coco(bbox=box)["annotations"][0] for box in ([], [0] * 4, None, [20, 10, 100, 50])]}
     },
+    "COCO, whole and split": {"annotations.json": coco(), "train.json": coco()},
     "COCO outline": {"a.json": coco(bbox=[], segmentation=[[20, 30, 70, 10], [120, 60, 30, 30]])},
     "COCO and YOLO alike": {"a.json": coco(), "classes.txt": "cat", "labels/my pet.txt": YOLO},
     "Label Studio storage": {
@@ -116,6 +117,7 @@ def read(folder, files):
 STRAYS = {
     "README.txt": "Version 2, 640 x 480",
     "docs/notes.txt": "1 image is blurred",
+    "anchors.txt": "10,13, 16,30, 33,23",
     "args.yaml": "epochs: 3",
     "stats.json": {"images": 1, "annotations": 1},
     "result.json": [{"image_id": 0, "category_id": 7, "bbox": BOX}],

@@ -1,7 +1,9 @@
 """A column of a tag table, and what its title usually means."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from tagbox.errors import InputError
@@ -19,7 +21,7 @@ BOOKKEEPING = r"split|(sub)?set|k?fold|is ?(val(id)?|train|test)|difficult|trunc
 CIRCUMSTANCE = (
     r"(.* )?(id|index|row|no|number|date|time|datetime|timestamp|year|width|height|size|weight|[xy] ?(min|max|\d)|url"
     r"|notes?|comments?|remarks?|description|source|camera|site|station|location|lat(itude)?|lon(gitude)?|folder|path"
-    r"|by|at|author|photographer|licen[cs]e|image quality|train|val(id)?|test)|unnamed.*"
+    r"|by|at|author|photographer|licen[cs]e|image quality|margin|train|val(id)?|test)|unnamed.*"
 )
 _ANSWERS = dict.fromkeys(("true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"), 1.0)
 _ANSWERS |= dict.fromkeys(("", "-", "false", "no", "n", "falsch", "faux"), 0.0)
@@ -44,8 +46,9 @@ class Column(NamedTuple):
 
     def holds_flags(self) -> bool:
         """Whether it says yes or no to the class in its title. Under `label`, 0 and 1 are not that."""
-        answers = [number(cell) in (1, 0, -1) for cell in self.cells if cell and not UNSURE.fullmatch(cell)]
-        mostly = all(answers) or (2 * sum(answers) > len(answers) and not self.called(TAGS))
+        counts = {cell: count for cell, count in Counter(self.cells).items() if cell and not UNSURE.fullmatch(cell)}
+        others = sum(count for cell, count in counts.items() if number(cell) not in (1, 0, -1))
+        mostly = not others or (2 * others < sum(counts.values()) and not self.called(TAGS))
         return mostly and bool(self.title) and not self.called(LABEL)
 
 
@@ -54,6 +57,7 @@ def title_words(title: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title.replace("(s)", "")))).casefold()
 
 
+@lru_cache(4096)
 def number(cell: str) -> float | None:
     """Yes is 1, and no or nothing is 0. None for any other text."""
     try:

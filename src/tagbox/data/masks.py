@@ -24,9 +24,9 @@ def find_masks(names: Sequence[str]) -> dict[str, str]:
     photos = {stem for name, stem in stems.items() if homes[name] not in sure | likely}
     files = set(map(posixpath.basename, photos))
     plain = {name: _ENDING.sub("", stem) for name, stem in stems.items()}
-    # A class called `mask` is of JPEGs, or has images that are named after no other.
+    # A class of such a name is of JPEGs, or has images that are named after no other.
     for name in (name for name in names if homes[name] in likely):
-        photographed = "mask" in parts[homes[name]] and name.lower().endswith((".jpg", ".jpeg"))
+        photographed = "masks" not in parts[homes[name]] and name.lower().endswith((".jpg", ".jpeg"))
         if photographed or posixpath.basename(plain[name]) not in files:
             likely.remove(homes[name])
     beside = {name for name in names if plain[name] != stems[name] and plain[name] in photos and not worn}

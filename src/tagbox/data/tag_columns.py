@@ -119,7 +119,8 @@ def _run_on(taken: list[Column], columns: list[Column]) -> list[Column]:
 
 
 def _holds_folders(column: Column, image: Column, is_path: Callable[[str], bool]) -> bool:
-    if column.called(titles.FOLDER) and not any(split_suffix(cell)[1] for cell in column.cells):
+    varied = len(set(column.cells)) > 1
+    if varied and column.called(titles.FOLDER) and not any(split_suffix(cell)[1] for cell in column.cells):
         return not re.search(r"[/\\]", "".join(image.cells))
     joined = (f"{folder}/{file}" for folder, file in zip(column.cells, image.cells, strict=True) if folder)
     return 2 * sum(map(is_path, joined)) > len(image.cells)

@@ -3,8 +3,7 @@
 import os
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +21,6 @@ from tagbox.formats.documents import (
     load_document,
     parse_document,
 )
-from tagbox.formats.layout import split_of
 from tagbox.formats.records import Draft
 from tagbox.formats.voc import parse_voc
 from tagbox.formats.yolo import class_lists, label_files, names_a_class_list, read_yolo
@@ -67,6 +65,9 @@ def _read_file(path: Path) -> BoxSet:
 
 
 def _read_folder(folder: Path) -> BoxSet:
+    is_output = any((folder / name).is_file() for name in (OUTPUT_MARKER, "candidates.json"))
+    if is_output and (folder / "annotations.json").is_file():  # Beside it lie the lower scorers and the exports.
+        return _read_file(folder / "annotations.json")
     files = sorted(_files(folder))
     tops = {file.relative_to(folder).parts[0] for file in files}
     if len(tops) == 1 and (inner := folder / min(tops)).is_dir():
@@ -86,15 +87,14 @@ def _read_folder(folder: Path) -> BoxSet:
 
 def _readings(files: Sequence[Path], folder: Path) -> Iterator[tuple[Path, BoxSet]]:
     """The boxes in each format that the folder holds, with one of their files."""
-    load = cache(load_annotations)
-    for main in (folder / name for name in _MAIN_FILES):
-        if main in files and load(main) is not None and _holds_everything(main, files):
-            yield main, parse_document(load(main), main)
-            return
     for suffix in DOCUMENT_SUFFIXES:
-        found = {file: load(file) for file in files if file.suffix.lower() == suffix and load(file) is not None}
+        loaded = {file: load_annotations(file) for file in files if file.suffix.lower() == suffix}
+        found = {file: document for file, document in loaded.items() if document is not None}
         voc = {file: document for file, document in found.items() if is_voc(document)}
         if parts := {file: parse_document(document, file) for file, document in found.items() if file not in voc}:
+            if main := next((file for file in parts if _holds_everything(file, parts)), None):
+                yield main, parts[main]
+                return
             yield min(parts), join_splits(parts, folder)
         if voc:
             yield min(voc), parse_voc(voc, files, folder)
@@ -102,9 +102,11 @@ def _readings(files: Sequence[Path], folder: Path) -> Iterator[tuple[Path, BoxSe
         yield lists[0], read_yolo(lists, labels, files, folder)
 
 
-def _holds_everything(main: Path, files: Sequence[Path]) -> bool:
-    siblings = (file.relative_to(main.parent) for file in files if file.suffix.lower() == main.suffix)
-    return main.with_name(OUTPUT_MARKER).exists() or not any(map(split_of, siblings))
+def _holds_everything(file: Path, parts: Mapping[Path, BoxSet]) -> bool:
+    """Whether this is the main file, of whose images any others give only a share."""
+    if file.name not in _MAIN_FILES or not all(other.is_relative_to(file.parent) for other in parts):
+        return False
+    return {image.name for image in parts[file].images} >= {one.name for part in parts.values() for one in part.images}
 
 
 def _counts(boxes: BoxSet) -> Counter[str]:

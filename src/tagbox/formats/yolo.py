@@ -63,12 +63,16 @@ def class_lists(files: Sequence[Path]) -> list[Path]:
 def label_files(files: Sequence[Path]) -> list[Path]:
     """The text files that begin with a box, and those among them that are empty or damaged. Others are notes."""
     texts = {file: _content(file) for file in files if file.suffix.lower() == ".txt"}
-    labels = {file for file, content in texts.items() if _BOX_LINE.match(content)}
+    shaped = {file: match[0] for file, content in texts.items() if (match := _BOX_LINE.match(content))}
+    labels = {file for file, line in shaped.items() if b"." in line} or set(
+        shaped
+    )  # A list of anchors has no fraction.
     folders = {file.parent for file in labels}
     unlabelled = {file.stem for file in files if split_suffix(file.name)[1]} - {file.stem for file in labels}
     for file, content in texts.items():
         among_labels = file.parent in folders or "labels" in file.parent.parts[-2:]
-        if among_labels and not names_a_class_list(file) and (file.stem in unlabelled or _NUMBERS.fullmatch(content)):
+        clues = among_labels, file.stem in unlabelled, file in shaped or bool(_NUMBERS.fullmatch(content))
+        if sum(clues) > 1 and not names_a_class_list(file):
             labels.add(file)
     return sorted(labels)
 
