@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from tagbox.data.suffixes import split_suffix
@@ -24,10 +25,10 @@ def find_masks(names: Sequence[str]) -> dict[str, str]:
     photos = {stem for name, stem in stems.items() if homes[name] not in sure | likely}
     files = set(map(posixpath.basename, photos))
     plain = {name: _ENDING.sub("", stem) for name, stem in stems.items()}
-    # A class of such a name is of JPEGs, or has images that are named after no other.
+    # A class of such a name is mostly of JPEGs, or of images that are named after no other.
+    votes: Counter[str] = Counter()
     for name in (name for name in names if homes[name] in likely):
         photographed = "masks" not in parts[homes[name]] and name.lower().endswith((".jpg", ".jpeg"))
-        if photographed or posixpath.basename(plain[name]) not in files:
-            likely.remove(homes[name])
+        votes[homes[name]] += -1 if photographed or posixpath.basename(plain[name]) not in files else 1
     beside = {name for name in names if plain[name] != stems[name] and plain[name] in photos and not worn}
-    return {name: _CAUSE for name in names if name in beside or homes[name] in sure or homes[name] in likely}
+    return {name: _CAUSE for name in names if name in beside or homes[name] in sure or votes[homes[name]] > 0}

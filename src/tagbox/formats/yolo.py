@@ -57,7 +57,8 @@ def class_lists(files: Sequence[Path]) -> list[Path]:
         for file, content in named.items()
         if (_NAMES_KEY.search(content) if file.suffix.lower() in _YAML else not _BOX_LINE.match(content))
     ]
-    return sorted(lists, key=lambda file: (len(file.parts), file.suffix.lower() not in _YAML, file.stem != "data"))
+    usual = {"data": 0, "classes": 1}
+    return sorted(lists, key=lambda file: (len(file.parts), usual.get(file.stem.lower(), 2)))
 
 
 def label_files(files: Sequence[Path]) -> list[Path]:
