@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -24,6 +24,7 @@ from tagbox.runner.fitting import Fit, Job, fit_job
 from tagbox.runner.images import learnable
 from tagbox.runner.model import Model
 from tagbox.runner.predicting import predict_images
+from tagbox.runner.prompts import prompts_by_label
 from tagbox.runner.runner import open_runner
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Annotator:
 
     Args:
         method: "accurate", "fast" or "classic".
+        prompts: By class, the words for what to box, such as {"defect": "hairline crack"}. Only for `accurate`.
         rounds: The most rounds of latent learning: 0 for none, None for the method's default.
         random_state: The same images, tags and seed give the same boxes.
         device: Where the networks run: "cpu", "cuda", "mps", or "auto" for a GPU if there is one.
@@ -54,6 +56,7 @@ class Annotator:
         self,
         method: str = "accurate",
         *,
+        prompts: Mapping[str, str] | None = None,
         rounds: int | None = None,
         random_state: int = 0,
         device: str = "auto",
@@ -61,6 +64,7 @@ class Annotator:
         settings: Settings | None = None,
     ) -> None:
         self.method = method
+        self.prompts = prompts
         self.rounds = rounds
         self.random_state = random_state
         self.device = device
@@ -74,7 +78,8 @@ class Annotator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, as scikit-learn's `clone` wants them."""
-        return {name: getattr(self, name) for name in ("method", "rounds", "random_state", "device", "ray", "settings")}
+        names = ("method", "prompts", "rounds", "random_state", "device", "ray", "settings")
+        return {name: getattr(self, name) for name in names}
 
     def set_params(self, **params: Any) -> Self:
         """Change constructor arguments."""
@@ -95,11 +100,12 @@ class Annotator:
             near: More places at or beside which earlier output folders may lie, to recognise those boxes by.
         """
         self._check(dataset)
+        prompts = prompts_by_label({} if self.prompts is None else self.prompts, dataset.classes, self.method)
         file = None if boxes is None else as_box_set(boxes)
         rounds = None if self.rounds is None else int(self.rounds)
         with open_runner(self.method, self.device, self.ray, self.settings) as runner:
             images = runner.describe(dataset.images)
-            job = Job(dataset, images, self.method, self.settings, rounds, int(self.random_state))
+            job = Job(dataset, images, self.method, self.settings, rounds, int(self.random_state), prompts)
             if file is not None:
                 job = _corrected(job, file, [*near, boxes], lambda: fit_job(runner, job).findings)
             return self._keep(fit_job(runner, job))

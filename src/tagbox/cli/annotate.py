@@ -16,6 +16,13 @@ def annotate(
     ] = None,
     label: Annotated[str | None, typer.Option(metavar="NAME", help="The one class that all of IMAGES shows.")] = None,
     tags: Annotated[Path | None, typer.Option(metavar="TABLE", help="A CSV, TSV or xlsx of images and tags.")] = None,
+    image_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of images in TABLE.")] = None,
+    tag_column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The column of tags in TABLE. May be repeated.")
+    ] = None,
+    prompt: Annotated[
+        list[str] | None, typer.Option(metavar="CLASS=TEXT", help="Your words for what to box. May be repeated.")
+    ] = None,
     boxes: Annotated[
         Path | None, typer.Option(metavar="KNOWN", help="Boxes that you drew or corrected: kept, and learned from.")
     ] = None,
@@ -36,14 +43,24 @@ def annotate(
     from tagbox.output.annotations import ANNOTATIONS
     from tagbox.output.exporting import check_export
     from tagbox.output.folder import check_output
+    from tagbox.runner.prompts import parse_prompts
 
     check_export(formats or ())
     check_output(output, ANNOTATIONS, inputs=[images, *(background or ())])
-    dataset = Dataset.from_folder(images, background=background, label=label, tags=tags, exclude=[output])
+    dataset = Dataset.from_folder(
+        images,
+        background=background,
+        label=label,
+        tags=tags,
+        image_column=image_column,
+        tag_column=tag_column,
+        exclude=[output],
+    )
     if sample:
         dataset = dataset.sample(sample, seed)
     print_dataset(dataset)
-    annotator = Annotator(method, rounds=rounds, random_state=seed, device=device, ray=ray)
+    prompts = parse_prompts(prompt or (), dataset.classes)
+    annotator = Annotator(method, prompts=prompts, rounds=rounds, random_state=seed, device=device, ray=ray)
     annotations = annotator.fit(dataset, boxes, near=[output]).annotations_
     files = {"tags": str(tags) if tags else None, "boxes": str(boxes) if boxes else None}
     annotations.save(output, formats or (), settings={"label": label, "sample": sample, **files})

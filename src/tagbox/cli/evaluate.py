@@ -9,7 +9,7 @@ import typer
 if TYPE_CHECKING:
     from tagbox.evaluation import Evaluation, Figures
 
-_HEADER = ("Class", "Objects", "CorLoc", "Prec.", "Recall", "F1", "AP50", "Overlap", "False")
+_HEADER = ("Class", "Objects", "CorLoc", "Prec.", "Recall", "F1", "AP50", "Overlap", "False", "Edits")
 
 
 def evaluate(
@@ -47,10 +47,12 @@ def _print(result: "Evaluation") -> None:
     print_table(_HEADER, [*rows, ("mean", objects, *_cells(result.mean))])
     out.print("In percent, at IoU 0.5. Overlap: area under the overlap-recall curve.")
     out.print("False: boxes an image that are left without an object.")
+    out.print("Edits: boxes to move, add or delete for 100 objects. Drawing them all takes 100.")
 
 
 def _cells(figures: "Figures") -> list[str]:
-    return [f"{100 * share:.1f}".replace("nan", "-") for share in figures[:-1]] + [f"{figures.false:.2f}"]
+    *shares, false, edits = figures
+    return [*(f"{100 * share:.1f}".replace("nan", "-") for share in shares), f"{false:.2f}", f"{100 * edits:.0f}"]
 
 
 def _warn(result: "Evaluation") -> None:

@@ -14,6 +14,8 @@ def print_dataset(dataset: Dataset) -> None:
     """The classes and counts as they were understood."""
     background = int((~dataset.tags.any(1)).sum())
     out.print(f"Found {plural(len(dataset), 'image')} and {plural(len(dataset.classes), 'class')}.")
+    if columns := dataset.columns:
+        out.print(f"Took the images from {_listed(columns.images)} and the tags from {_listed(columns.tags)}.")
     counts = dataset.tags.sum(0)
     print_table(["Class", "Images"], [*zip(dataset.classes, counts, strict=True), ("(background)", background)])
     for name, count in zip(dataset.classes, counts, strict=True):
@@ -26,11 +28,16 @@ def print_outcome(findings: Findings, folder: Path) -> None:
     """The counts of each class, what needs a look, and where to look."""
     counts = findings.counts()
     rows = [
-        (item.name, count.boxed, count.boxes, _quality(item))
-        for item, count in zip(findings.classes, counts, strict=True)
+        (item.name, count.boxed, count.boxes, _quality(item, estimate))
+        for item, count, estimate in zip(findings.classes, counts, findings.estimates(), strict=True)
     ]
-    print_table(["Class", "Images with a box", "Boxes", "Held-out AUC"], rows)
+    print_table(["Class", "Images with a box", "Boxes", "Likely right"], rows)
     out.print()
+    if unsure := findings.unsure():
+        out.print(
+            f"Many boxes of {_listed(unsure)} may be wrong. Draw a few boxes, in about five images a "
+            "class, and give them to `tagbox annotate` with --boxes."
+        )
     if corrected := sum(bool(image.corrected) for image in findings.images):
         out.print(f"Kept and learned from your own boxes in {plural(corrected, 'image')}.")
     _print_some("Skipped", [f"{name}: {cause}" for name, cause in findings.skipped])
@@ -42,8 +49,13 @@ def print_outcome(findings: Findings, folder: Path) -> None:
     out.print(f"To look at them, open {folder / 'report.html'}")
 
 
-def _quality(item: ClassFindings) -> str:
-    return "unresolved" if item.unresolved else "not checked" if item.auc is None else f"{item.auc:.2f}"
+def _quality(item: ClassFindings, estimate: float | None) -> str:
+    return "unresolved" if item.unresolved else "-" if estimate is None else f"{estimate:.0%}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+    return ", ".join(map(repr, names[:MOST_LISTED])) + more
 
 
 def _print_some(title: str, lines: Sequence[str]) -> None:

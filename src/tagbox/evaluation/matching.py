@@ -7,6 +7,9 @@ import numpy as np
 from tagbox.core.arrays import Floats, Mask
 from tagbox.core.geometry import MIN_IOU, area, hits, intersection, iou
 
+NEAR_IOU = 0.1
+"""A box that overlaps an object by this much is moved onto it in one edit. Another is deleted and drawn anew."""
+
 
 class Outcome(NamedTuple):
     """How the boxes of one class fared in one image.
@@ -16,12 +19,14 @@ class Outcome(NamedTuple):
         boxes: The boxes that count: all but those that are on an ignored object alone.
         matched: Those that took an object at `MIN_IOU`.
         overlaps: For each object, its IoU with the box assigned to it, or 0.
+        edits: The boxes that a person must move, add or delete. Clearing the image is one edit.
     """
 
     located: bool
     boxes: int
     matched: int
     overlaps: Floats
+    edits: int
 
 
 def judge(xyxy: Floats, objects: Floats, ignored: Floats) -> Outcome:
@@ -30,7 +35,9 @@ def judge(xyxy: Floats, objects: Floats, ignored: Floats) -> Outcome:
     on_object, on_ignored = (overlap >= MIN_IOU).any(1), (iou(xyxy, ignored) >= MIN_IOU).any(1)
     overlap = overlap[on_object | ~on_ignored]
     located = bool(np.asarray(on_object | on_ignored)[:1].any())
-    return Outcome(located, len(overlap), int(hits(overlap).sum()), _assign_by_overlap(overlap))
+    assigned = _assign_by_overlap(overlap)
+    edits = len(overlap) + len(objects) - (assigned >= NEAR_IOU).sum() - (assigned >= MIN_IOU).sum()
+    return Outcome(located, len(overlap), int(hits(overlap).sum()), assigned, min(int(edits), len(objects) + 1))
 
 
 def coco_hits(xyxy: Floats, objects: Floats, crowds: Floats) -> tuple[Mask, Mask]:

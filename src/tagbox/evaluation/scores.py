@@ -18,7 +18,7 @@ _NO_BOXES = Boxes()
 
 
 class Figures(NamedTuple):
-    """All but `false` run from 0 to 1, and a box is right at an IoU of 0.5.
+    """All but `false` and `edits` run from 0 to 1, and a box is right at an IoU of 0.5.
 
     Attributes:
         corloc: The share of a class's images whose best box is right.
@@ -28,6 +28,7 @@ class Figures(NamedTuple):
         ap50: COCO's average precision. NaN for a class whose objects are all ignored.
         overlap: The area under the overlap-recall curve: the mean IoU of each object with the box assigned to it.
         false: The boxes that this assignment leaves without an object, for each of the class's images.
+        edits: The boxes that a person must move, add or delete, for each object. Drawing from nothing costs 1.
     """
 
     corloc: float
@@ -37,6 +38,7 @@ class Figures(NamedTuple):
     ap50: float
     overlap: float
     false: float
+    edits: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +155,7 @@ def _score_class(
         ap50=_average_precision(ranked, objects, ignored, names) if objects else float("nan"),
         overlap=float(overlaps.sum()) / max(len(overlaps), 1),
         false=(boxes - int(np.count_nonzero(overlaps))) / images,
+        edits=sum(one.edits for one in outcomes) / max(len(overlaps), 1),
     )
     return ClassScores(figures, images, boxes, overlaps)
 

@@ -58,7 +58,7 @@ def fit_shift(offsets: Floats, terms: Floats, targets: Floats, costs: Floats, pe
 
     def value_and_gradient(shift: Floats) -> tuple[float, Floats]:
         value, slopes = log_loss(offsets + terms @ (shift * scales), targets, costs)
-        return value + shift @ shift / 2, slopes @ terms * scales + shift
+        return value + float(shift @ shift) / 2, slopes @ terms * scales + shift
 
     return np.asarray(scales * minimize(value_and_gradient, np.zeros(len(scales)), jac=True, method="L-BFGS-B").x)
 

@@ -1,5 +1,6 @@
-"""Running the networks of transformers on a GPU, in batches."""
+"""Running the networks with torch on a GPU, in batches."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +11,24 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors.torch import load_file
+from torch.nn import functional
 
 from tagbox.core.arrays import Floats, Pixels
 from tagbox.errors import TagboxError
 from tagbox.networks.batching import Batcher
 from tagbox.networks.hub import Checkpoint
-from tagbox.networks.specs import DINOV2, OWLVIT, REGISTERS, Detections, Tokens, owlvit_places
+from tagbox.networks.specs import (
+    DINOV2,
+    OWLVIT,
+    REGISTERS,
+    RESNET,
+    STEM_PADDING,
+    Detections,
+    Layers,
+    Tokens,
+    owlvit_places,
+)
 
 VERSION = 1
 """Part of cache keys: raise it when a network would give other values."""
@@ -23,7 +36,7 @@ LARGEST_BATCH = 32
 
 _loading = threading.Lock()
 _device_thread = ThreadPoolExecutor(1)
-"""Both networks run on this one thread, since Apple's GPUs cannot be driven from several."""
+"""All networks run on this one thread, since Apple's GPUs cannot be driven from several."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,9 @@ class TorchBackend:
     def owlvit(self, rgb: Pixels) -> Detections:
         return Detections(*self._network(OWLVIT)(rgb))
 
+    def resnet(self, rgb: Pixels) -> Layers:
+        return Layers(*self._network(RESNET)(rgb))
+
     def _network(self, checkpoint: Checkpoint) -> Batcher[tuple[Floats, ...]]:
         with _loading:
             return _shared_network(checkpoint, self.device, getattr(torch, self.dtype))
@@ -53,7 +69,7 @@ class TorchBackend:
 
 @cache
 def _shared_network(checkpoint: Checkpoint, device: str, dtype: torch.dtype) -> Batcher[tuple[Floats, ...]]:
-    load, forward = (_load_dinov2, _dinov2) if checkpoint == DINOV2 else (_load_owlvit, _owlvit)
+    load, forward = _NETWORKS[checkpoint]
     model = load(dtype)
     with _explaining_memory():
         _device_thread.submit(model.to, device).result()
@@ -70,6 +86,25 @@ def _load_owlvit(dtype: torch.dtype) -> Any:
     del model.owlvit.text_model
     model.owlvit.vision_model.to(dtype)
     return model
+
+
+def _load_resnet(dtype: torch.dtype) -> Any:
+    """transformers' ResNet has the same layers under other names, and pads the first one evenly."""
+    source, sizes = load_file(RESNET.fetch("model.safetensors")), {"hidden_sizes": [64, 128, 256], "depths": [2] * 3}
+    model = transformers.ResNetModel(transformers.ResNetConfig(layer_type="basic", **sizes))
+    model.load_state_dict({name: source[_timm_name(name)] for name in model.state_dict()})
+    model.embedder.embedder.convolution.padding = (0, 0)
+    return model.eval().to(dtype)
+
+
+def _timm_name(name: str) -> str:
+    *_, part, parameter = name.split(".")
+    kind = ("convolution", "normalization").index(part)
+    if name.startswith("embedder"):
+        return f"{('conv', 'bn')[kind]}1.{parameter}"
+    stage, block, *index = map(int, re.findall(r"\d", name))
+    layer = f"{('conv', 'bn')[kind]}{index[0] + 1}" if index else f"downsample.{kind}"
+    return f"layer{stage + 1}.{block}.{layer}.{parameter}"
 
 
 def _pretrained(kind: Any, checkpoint: Checkpoint) -> Any:
@@ -110,6 +145,14 @@ def _owlvit(model: Any, images: Pixels) -> list[torch.Tensor]:
     x = model.layer_norm(x[:, 1:] * x[:, :1])
     boxes = torch.sigmoid(model.box_head(x) + model.box_bias.to(x.device)[places])
     return [boxes, head.dense0(x), head.logit_shift(x)[..., 0], head.elu(head.logit_scale(x))[..., 0] + 1]
+
+
+def _resnet(model: Any, images: Pixels) -> list[torch.Tensor]:
+    pixels = functional.pad(_normalised(images, RESNET, next(model.parameters())), STEM_PADDING * 2)
+    return [layer.permute(0, 2, 3, 1) for layer in model(pixels, output_hidden_states=True).hidden_states[2:]]
+
+
+_NETWORKS = {DINOV2: (_load_dinov2, _dinov2), OWLVIT: (_load_owlvit, _owlvit), RESNET: (_load_resnet, _resnet)}
 
 
 def _normalised(images: Pixels, checkpoint: Checkpoint, like: torch.Tensor) -> torch.Tensor:

@@ -47,7 +47,9 @@ def write_summary(findings: Findings, staged: Path, final: Path, settings: Mappi
             "skipped": len(findings.skipped),
             "unresolved": len({name for name, _ in unresolved}),
         },
-        "classes": {item.name: _class_summary(item, count) for item, count in zip(classes, counts, strict=True)},
+        "classes": {
+            row[0].name: _class_summary(*row) for row in zip(classes, counts, findings.estimates(), strict=True)
+        },
         "warnings": list(findings.warnings),
         "skipped": [{"image": name, "cause": cause} for name, cause in findings.skipped],
         "unresolved_classes": [{"class": item.name, "cause": item.unresolved} for item in classes if item.unresolved],
@@ -65,9 +67,10 @@ def write_summary(findings: Findings, staged: Path, final: Path, settings: Mappi
     (staged / SOURCES).write_text(json.dumps(sources), encoding="ascii")
 
 
-def _class_summary(item: ClassFindings, counts: Counts) -> dict[str, object]:
+def _class_summary(item: ClassFindings, counts: Counts, estimate: float | None) -> dict[str, object]:
     return {
         **dict(zip(("tagged", "boxed", "reviewed", "boxes"), counts, strict=True)),
+        "estimated_precision": estimate,
         "held_out_auc": item.auc,
         "presence_threshold": item.threshold,
         "held_out_negatives": item.negatives,

@@ -44,9 +44,10 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
         own = {index: findings[label] for index, findings in by_image.items() if label in findings}
         weighed = _weighed(own, trust, reader.settings.presence.least_trust)
         objectives = presence.objectives if task.rounds != 0 else []
-        notes = (
+        notes: dict[str, str | float | bool] = (
             {"weight of the name": round(float(cues.word_shares[-1]), 2), "name obeyed": obeyed} if cues.rows else {}
         )
+        notes |= {"prompt": task.prompts[label]} if label in task.prompts else {}
         dense = state.detector.classes[label].dense
         notes |= {
             "zoomed": reader.tiled,

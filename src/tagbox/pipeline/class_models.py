@@ -85,6 +85,6 @@ def with_users_margins(state: DetectorState, trials: Trials) -> tuple[DetectorSt
 
 def _class_model(state: ClassState, folded: FoldedRanker | None, settings: Settings) -> ClassModel:
     """Without negatives there is no latent model, so a classifier tells presence."""
-    latent, evidence, ranker = state.presence.weights.mean(1), state.evidence.mean(), folded and folded.mean()
+    latent, evidence, ranker = state.presence.weights.mean(1), state.evidence.mean(), folded.mean() if folded else None
     presence = latent if latent.any() else ranker.classifier if ranker else evidence
     return ClassModel(presence, evidence, settings.regions.level, ranker, obeyed=state.obeyed)

@@ -20,7 +20,7 @@ class FineEncoder:
     normal: NDArray[np.int8]
 
     def anomaly(self, grid: Floats) -> Floats | None:
-        """Each patch's distance to the nearest normal one, in deviations from the image's median (after AnomalyDINO)."""
+        """Each patch's distance to the nearest normal one, in deviations from the median (after AnomalyDINO)."""
         if not len(self.normal):
             return None
         distances = 1 - (grid.reshape(-1, grid.shape[2]) @ unpack(self.normal).T).max(1).reshape(grid.shape[:2])

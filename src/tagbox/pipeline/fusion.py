@@ -48,7 +48,7 @@ def support(xyxy: Floats, others: Floats, beliefs: Floats | float = 1) -> Floats
 
 def log_sides(xyxy: Floats) -> Floats:
     """The logs of each box's width and height."""
-    return np.log(xyxy[:, 2:] - xyxy[:, :2] + 1e-3)
+    return np.asarray(np.log(xyxy[:, 2:] - xyxy[:, :2] + 1e-3))
 
 
 def pool(sources: Sources, model: ClassModel, shapes: Floats, settings: Settings) -> Pool:
@@ -56,7 +56,7 @@ def pool(sources: Sources, model: ClassModel, shapes: Floats, settings: Settings
     own, main, width = settings.fusion, sources.main, settings.features.ring_width
     levels = [kept_regions(sources.evidence, level, settings.regions) for level in (model.level, *own.levels)]
     regions = np.vstack([*levels, [[0, 0, 1, 1]]])
-    regions = regions[suppress(regions, -np.arange(len(regions)), SAME_REGION)]
+    regions = regions[suppress(regions, -np.arange(len(regions), dtype=float), SAME_REGION)]
     anomaly = np.zeros((1, 1)) if sources.anomaly is None else sources.anomaly
     anomalies = kept_regions(anomaly, settings.fine.anomaly_level, settings.regions) if anomaly.any() else NO_BOXES
     parts = [

@@ -41,7 +41,7 @@ def detect(
 
 def read_for(detector: Detector, reader: FeatureReader, image: Described) -> tuple[ImageFeatures, PyramidOf]:
     """What `detect` needs of an image that is not in memory."""
-    pyramids = detector.fine and Pyramids(detector.fine.pyramids, reader.settings.fine.held_bytes)
+    pyramids = Pyramids(detector.fine.pyramids, reader.settings.fine.held_bytes) if detector.fine else None
     return reader.read(detector.encoder, pyramids, image), partial(reader.pyramid, pyramids, image)
 
 

@@ -37,5 +37,5 @@ def fit_sharp_evidence(
         background.append(pyramid.features(rng.random((BACKGROUND_POINTS, 2))))
     counts = np.array([OBJECT_POINTS * len(objects), BACKGROUND_POINTS * len(background)])
     costs = np.repeat([settings.fine.object_cost, settings.fine.background_cost] / np.maximum(counts, 1), counts)
-    targets = np.repeat(np.float32([1, 0]), counts)
+    targets = np.repeat(np.array([1, 0], np.float32), counts)
     return fit_logistic(np.vstack(objects + background), targets, costs[:, None].astype(np.float32))[:, 0]

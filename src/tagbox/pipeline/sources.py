@@ -48,7 +48,7 @@ class Sources(NamedTuple):
 
     def with_dense(self, head: DenseHead | None, pyramid_of: PyramidOf, settings: Settings) -> "Sources":
         """With the boxes of a dense head, if there is one."""
-        return self._replace(dense=head and dense_boxes(pyramid_of(head.cells), head.weights, settings.dense))
+        return self._replace(dense=dense_boxes(pyramid_of(head.cells), head.weights, settings.dense)) if head else self
 
 
 def find_sources(

@@ -79,8 +79,8 @@ class DetectorState:
                 models[label] = replace(
                     model,
                     evidence=state.evidence.held_out(image),
-                    ranker=ranker and ranker.held_out(image),
-                    dense=model.dense and replace(model.dense, weights=self.heads[label].held_out(image)),
+                    ranker=ranker.held_out(image) if ranker else None,
+                    dense=replace(model.dense, weights=self.heads[label].held_out(image)) if model.dense else None,
                 )
         return replace(self.detector, classes=models), {k: self.classes[k].presence.trust[image] for k in models}
 

@@ -109,10 +109,11 @@ def _class_summaries(findings: Findings) -> list[dict[str, object]]:
         {
             "item": item,
             "counts": counts,
+            "estimate": estimate,
             "curve": _curve(item.objectives),
             "exhibits": [(exhibit, list(filter(None, map(crop, exhibit.crops)))) for exhibit in item.exhibits],
         }
-        for item, counts in zip(findings.classes, findings.counts(), strict=True)
+        for item, counts, estimate in zip(findings.classes, findings.counts(), findings.estimates(), strict=True)
     ]
 
 

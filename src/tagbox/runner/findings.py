@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from tagbox.core.arrays import Mask
 from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.images import ImageSource, Skipped
 from tagbox.method import Evidence, Exhibit
+
+SURE_ENOUGH = 0.7
+"""A class with a lower estimate gains much from a few drawn boxes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +124,24 @@ class Findings:
             for tally, labels in zip(tallies, (image.tags, set(found), image.corrected, found), strict=True):
                 tally.update(labels)
         return [Counts(*(tally[label] for tally in tallies)) for label in range(len(self.classes))]
+
+    def estimates(self) -> list[float | None]:
+        """For each class, the share of tagbox's own boxes that it expects to be right. None if it has none.
+
+        A score is the chance that its box is right, so this is their mean.
+        """
+        scores: list[list[float]] = [[] for _ in self.classes]
+        for image in self.images:
+            boxes = image.boxes
+            for label, score in zip(boxes.labels.tolist(), boxes.scores.tolist(), strict=True):
+                if label not in image.corrected:
+                    scores[label].append(score)
+        return [round(fmean(own), 2) if own else None for own in scores]
+
+    def unsure(self) -> list[str]:
+        """The classes that need more of the user's boxes."""
+        pairs = zip(self.classes, self.estimates(), strict=True)
+        return [item.name for item, estimate in pairs if estimate is not None and estimate < SURE_ENOUGH]
 
     def unresolved(self) -> list[tuple[str, str]]:
         """The image and class name of each tag that has no box."""

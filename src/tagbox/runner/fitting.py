@@ -27,6 +27,7 @@ class Job:
     settings: Settings | None
     rounds: int | None
     seed: int
+    prompts: Mapping[int, str] = field(default_factory=dict)
     corrections: Corrections = field(default_factory=Corrections)
 
 
@@ -47,7 +48,7 @@ def fit_job(runner: Runner, job: Job, state: Any = None) -> Fit:
     for pair, xyxy in corrections.items():  # A drawn box adds its tag, and deleting every box removes it.
         tags[pair] = len(xyxy) > 0
     enough = tags & learnable(tags, dataset.classes)
-    task = Task(images.distinct, dataset.classes, enough, corrections, job.rounds, job.seed)
+    task = Task(images.distinct, dataset.classes, enough, corrections, job.rounds, job.seed, job.prompts)
     learned = runner.method.fit(task, runner.store, state)
     judged = [class_findings(name, learned.classes.get(k), tags[:, k], images) for k, name in enumerate(task.classes)]
     classes = [item for item, _ in judged]
