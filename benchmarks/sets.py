@@ -36,6 +36,12 @@ class Bench:
         truth = BoxSet(self.truth.classes, tuple(image for image in self.truth.images if image.name in names))
         return Bench(self.name, dataset, truth)
 
+    def drawn(self, count, seed=0):
+        """A mask of `count` random images of each class, whose true boxes a run may be given as the user's."""
+        order, given = np.random.default_rng(seed).permutation(len(self.dataset)), np.zeros(len(self.dataset), bool)
+        given[np.concatenate([order[tagged[order]][:count] for tagged in self.dataset.tags.T])] = True
+        return given
+
     def score(self, boxes, candidates=None):
         """The mean figures. Boxes in images that the truth does not list are not scored."""
         return evaluate(boxes, self.truth, candidates).mean

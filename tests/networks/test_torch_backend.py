@@ -14,7 +14,7 @@ from tagbox.core.geometry import iou
 from tagbox.core.vectors import unit
 from tagbox.features.patches import PatchDescriber, resize
 from tagbox.networks.runtime import OnnxBackend
-from tagbox.networks.specs import DINOV2, OWLVIT
+from tagbox.networks.specs import DINOV2, OWLVIT, RESNET
 from tagbox.pipeline import method as pipeline
 from tagbox.runner import runner
 
@@ -62,6 +62,16 @@ def test_owlvit_in_half_precision(device):
         np.testing.assert_allclose(cxcywh, expected.cxcywh, atol=0.005)
         np.testing.assert_allclose(shift * scale, expected.shift * expected.scale, atol=0.1)
         np.testing.assert_allclose(scale, expected.scale, rtol=0.02)
+
+
+@DEVICES
+def test_resnet_in_half_precision(device):
+    """transformers' layers are also the oracle for the graph."""
+    images = pictures(2 * RESNET.patch)
+    for rgb, layers in zip(images, batched(TorchBackend(device), RESNET, images), strict=True):
+        expected = OnnxBackend().resnet(rgb)
+        assert expected.second.shape == (len(rgb) // RESNET.patch, rgb.shape[1] // RESNET.patch, 128)
+        assert min(map(least_cosine, layers, expected)) > 0.999
 
 
 def test_threads_each_get_their_own_images_tokens():

@@ -7,7 +7,7 @@ from tagbox.learning.logistic import apply
 from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.contrast import bag_contrast, best_matches, contrast
 from tagbox.pipeline.cues import wordless_cues
-from tagbox.pipeline.evidence import fit_patch_classifier
+from tagbox.pipeline.evidence import LabelledPatches, fit_patch_classifier
 from tagbox.pipeline.prototypes import find_prototypes
 from tagbox.pipeline.regions import regions, smoothed_logits
 from tagbox.pipeline.settings import Settings
@@ -35,7 +35,9 @@ def test_only_what_tagged_images_share_and_others_lack_is_evidence():
         contrast(own, backdrop, tagged[:n] + tagged[n + 1 :], untagged, EVIDENCE) for n, own in enumerate(tagged)
     ]
     assert all(values[:4].min() > 0.8 and values[4:].max() < 0.3 for values in contrasts)
-    logits = apply(fit_patch_classifier(tagged, contrasts, untagged, [], EVIDENCE), image(rng, OBJECT, SKY, GRASS))
+    guessed = [LabelledPatches(own, values > 0.5, values < 0.5) for own, values in zip(tagged, contrasts, strict=True)]
+    weights = fit_patch_classifier(guessed, untagged, [], np.ones((0, 1), bool), EVIDENCE)
+    logits = apply(weights[:, 0], image(rng, OBJECT, SKY, GRASS))
     assert logits[:4].min() > 0 > logits[4:].max()
 
 

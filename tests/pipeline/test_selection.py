@@ -43,8 +43,8 @@ def test_a_whole_inherits_from_its_part_but_not_the_reverse():
 def test_a_twin_of_the_best_box_is_an_object_and_a_stranger_is_not():
     xyxy = np.array([[0, 0, 0.2, 0.2], [0.3, 0, 0.5, 0.2], [0.3, 0.3, 1, 1]])
     found, ranking = Candidates(xyxy, np.eye(2)[[0, 0, 1]]), Ranking(np.array([5, 4.5, 1]), np.arange(3))
-    boxes, _, kept = selected_boxes(found, ranking, Typical(5, 0.3), SELECTION)
-    np.testing.assert_array_equal(boxes[kept], xyxy[:2])
+    objects = selected_boxes(found, ranking, Typical(5, 0.3), SELECTION)
+    np.testing.assert_array_equal(objects.xyxy[objects.kept], xyxy[:2])
 
 
 def test_only_coinciding_boxes_are_averaged():
@@ -61,10 +61,10 @@ def test_a_class_claims_its_best_box_and_those_like_it():
     )
 
 
-@pytest.mark.parametrize(("present", "best"), [(1.0, 1), (0.1, 0)])
-def test_a_class_gives_up_a_box_that_another_tag_is_sure_of(present, best):
+@pytest.mark.parametrize(("rivals", "present", "best"), [((3,), 1.0, 1), ((3,), 0.1, 0), ((), 1.0, 0)])
+def test_a_class_gives_up_a_box_that_a_rival_is_sure_of(rivals, present, best):
     found = Candidates(np.array([[0, 0, 0.4, 0.2], [0.6, 0.6, 1, 1]]), np.zeros((2, 1)))
-    rankers = dict.fromkeys((3, 7), Ranker(None, None, np.ones(1), np.zeros(2)))
+    rankers = {k: Ranker(None, None, np.ones(1), np.zeros(2), rivals=own) for k, own in ((3, ()), (7, rivals))}
     cues = {3: np.array([[20.0], [0]]), 7: np.array([[2.0], [1]])}
     rankings = rank(found, rankers, cues, {3: present, 7: 1.0}, SELECTION)
     assert (rankings[3].rows[0], rankings[7].rows[0]) == (0, best)

@@ -12,8 +12,9 @@ from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.cues import ClassCues
 from tagbox.pipeline.presence import Presence
 from tagbox.pipeline.self_training import SelfTraining
-from tagbox.pipeline.settings import Cues, SelfTrainingSettings, Settings
+from tagbox.pipeline.settings import SelfTrainingSettings, Settings
 from tagbox.pipeline.state import ClassState
+from tagbox.pipeline.terms import Cues
 
 XYXY = np.array([[x, 0.1, x + 0.2, 0.4] for x in (0, 0.25, 0.5, 0.75)])
 IMAGES, WIDTH, MISLED = 60, 16, 4
@@ -43,12 +44,12 @@ def class_state(label, trust=None, boxes=None):
     trust = np.ones(IMAGES) if trust is None else trust
     presence = Presence(Folds.deal(GROUPS, tagged), np.zeros((WIDTH + 1, FOLDS), np.float32), [], trust, trust)
     supervision = Supervision(tagged, np.isin(GROUPS, list(boxes or ())), boxes or {})
-    return ClassState(supervision, presence, None, ClassCues(np.ones(1), cues, hard))
+    return ClassState(supervision, presence, False, None, ClassCues(np.ones(1), cues, hard))
 
 
 def trained(candidates, classes, rounds=4):
     settings = replace(SETTINGS, self_training=SelfTrainingSettings(rounds=rounds))
-    return SelfTraining(candidates, classes, settings).fit(GROUPS, 0)
+    return SelfTraining(candidates, GROUPS, classes, settings).fit()
 
 
 @pytest.mark.parametrize(("rounds", "wrong"), [(0, MISLED), (4, 0)])

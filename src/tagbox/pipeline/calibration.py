@@ -37,34 +37,54 @@ class Boxed(NamedTuple):
     xyxy: Floats
 
 
+class ClassTrial(NamedTuple):
+    """What a class's `Fusion` is fitted to.
+
+    Attributes:
+        boxed: The images that the user boxed.
+        shapes: See `Fusion`.
+        terms: Those that hold for the whole class.
+        settled: Whether anything says what the object is: a negative, an obeyed name or a box of the user's.
+    """
+
+    boxed: Sequence[Boxed]
+    shapes: Floats
+    terms: ScoreTerms[float]
+    settled: bool
+
+
 def with_fusion(state: DetectorState, trials: Trials, settings: Settings) -> DetectorState:
+    """Give each class its `Fusion`."""
+    fitted = settings.fusion.accurate if state.rankers else settings.fusion.fast
+    classes = list(parallel_map(lambda label: class_trial(state, label, trials[label], settings), trials))
+    fusions = zip(trials, fit_fusions(classes, fitted, settings), strict=True)
+    return state.with_models({k: replace(state.detector.classes[k], fusion=fusion) for k, fusion in fusions})
+
+
+def class_trial(state: DetectorState, label: int, trial: Mapping[int, Sources], settings: Settings) -> ClassTrial:
+    """Measure one class. No image's boxes are compared with their own shapes."""
+    given, model = state.classes[label].supervision, state.detector.classes[label]
+    boxed = [Boxed(pool(trial[i], model, _shapes(given.boxes, i), settings), xyxy) for i, xyxy in given.boxes.items()]
+    settled = bool(boxed) or model.obeyed or not given.tagged.all()
+    return ClassTrial(boxed, _shapes(given.boxes), _class_terms(state, label, trial, settings), settled)
+
+
+def fit_fusions(classes: Sequence[ClassTrial], fitted: FusionWeights, settings: Settings) -> list[Fusion]:
     """The user's boxes move the weights of all classes that have some, and then those of their own."""
-    fitted, own = method_weights(state, settings), settings.fusion
-    boxed = {label: _boxed(state, label, trial, settings) for label, trial in trials.items()}
-    untaught, taught = fitted.untaught.array(), fitted.taught.array()
-    starts = {k: untaught + _taught(len(images), settings) * (taught - untaught) for k, images in boxed.items()}
-    pooled = _shift([(starts[k], image) for k, images in boxed.items() for image in images], own.stiffness)
-    terms = parallel_map(lambda label: class_terms(state, label, trials[label], settings), trials)
-    models = {}
-    for (label, images), of_class in zip(boxed.items(), terms, strict=True):
-        given, weights = state.classes[label].supervision, starts[label] + (pooled if images else 0)
-        if sum(map(bool, boxed.values())) > 1:
-            weights = weights + _shift([(weights, image) for image in images], own.stiffness)
-        score_weights = fitted.score.array()[:BOX_TERMS]
-        score_weights[0] = of_class.array() @ fitted.score.array()
-        score_weights[0] += _score_shift(images, weights, score_weights, settings)
-        settled = images or state.classes[label].obeyed or not given.tagged.all()
-        fusion = Fusion(weights, score_weights, 1.0 if settled else own.unsettled, _shapes(given.boxes))
-        models[label] = replace(state.detector.classes[label], fusion=fusion)
-    return state.with_models(models)
+    own, untaught, taught, fusions = settings.fusion, fitted.untaught.array(), fitted.taught.array(), []
+    starts = [(untaught + each.terms.taught * (taught - untaught), each) for each in classes]
+    pooled = _shift([(start, image) for start, each in starts for image in each.boxed], own.stiffness)
+    for start, (boxed, shapes, terms, settled) in starts:
+        weights = start + (pooled if boxed else 0)
+        if sum(bool(each.boxed) for each in classes) > 1:
+            weights = weights + _shift([(weights, image) for image in boxed], own.stiffness)
+        score_weights = np.r_[terms.array() @ fitted.score.array(), fitted.score.array()[1:BOX_TERMS]]
+        score_weights[0] += _score_shift(boxed, weights, score_weights, settings)
+        fusions.append(Fusion(weights, score_weights, 1.0 if settled else own.unsettled, shapes))
+    return fusions
 
 
-def method_weights(state: DetectorState, settings: Settings) -> FusionWeights:
-    """Those of `accurate` or of `fast`."""
-    return settings.fusion.accurate if state.rankers else settings.fusion.fast
-
-
-def class_terms(
+def _class_terms(
     state: DetectorState, label: int, trial: Mapping[int, Sources], settings: Settings
 ) -> ScoreTerms[float]:
     """The terms that hold for a whole class. Those of a single box are zero."""
@@ -87,22 +107,13 @@ def class_terms(
         log_area=log_area,
         presence=logit(np.clip(auc, 0.5, 0.99)),
         obeyed=float(own.obeyed),
-        taught=_taught(len(own.supervision.boxes), settings),
+        taught=len(own.supervision.boxes) / (len(own.supervision.boxes) + settings.fusion.half_taught),
     )
-
-
-def _taught(images: int, settings: Settings) -> float:
-    return images / (images + settings.fusion.half_taught)
 
 
 def _shapes(boxes: Mapping[int, Floats], without: int | None = None) -> Floats:
     xyxy = np.vstack([np.zeros((0, 4)), *(own for image, own in boxes.items() if image != without)])
     return log_sides(xyxy[:: 1 + len(xyxy) // MOST_SHAPES])
-
-
-def _boxed(state: DetectorState, label: int, trial: Mapping[int, Sources], settings: Settings) -> list[Boxed]:
-    boxes, model = state.classes[label].supervision.boxes, state.detector.classes[label]
-    return [Boxed(pool(trial[image], model, _shapes(boxes, image), settings), xyxy) for image, xyxy in boxes.items()]
 
 
 def _shift(images: Sequence[tuple[Floats, Boxed]], stiffness: float) -> Floats | float:

@@ -33,7 +33,7 @@ class Pipeline:
 
     def fit(self, task: Task, store: FeatureStore, state: State | None = None) -> Learned[PipelineModel]:
         with single_threaded_blas:
-            return stages.fit(task, self._reader(store, self.settings.with_rounds(task.rounds)), state or {})
+            return stages.fit(task, self.reader(store, self.settings.with_rounds(task.rounds)), state or {})
 
     def detect(
         self,
@@ -47,10 +47,11 @@ class Pipeline:
         for detector in (each.only(set(labels)) for each in model.detectors):
             if detector.classes:
                 held = state[detector.tiled].data if state else None
-                found.append(_detect_all(self._reader(store, model.settings, detector.tiled), detector, images, held))
+                found.append(_detect_all(self.reader(store, model.settings, detector.tiled), detector, images, held))
         return (dict(sorted(ChainMap(*parts).items())) for parts in zip(*found, strict=True))
 
-    def _reader(self, store: FeatureStore, settings: Settings, tiled: bool = False) -> FeatureReader:
+    def reader(self, store: FeatureStore, settings: Settings, tiled: bool = False) -> FeatureReader:
+        """What the stages read features through."""
         backend = backend_on(self.device, int8=settings.features.int8)
         return FeatureReader(store, backend, settings, self.has_candidates, tiled)
 
