@@ -5,7 +5,7 @@ import io
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from tagbox.core.arrays import Pixels
@@ -16,8 +16,8 @@ THUMBNAIL_SIDE = 400
 
 @cache
 def environment() -> Environment:
-    """The templates in `report/templates`. Every value is escaped."""
-    loader = PackageLoader("tagbox.report")
+    """The templates in `report/templates`, which may include files of `report/static`. Every value is escaped."""
+    loader = ChoiceLoader([PackageLoader("tagbox.report"), PackageLoader("tagbox.report", ".")])
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
@@ -26,10 +26,10 @@ def write_page(template: str, path: Path, **values: object) -> None:
     path.write_text(environment().get_template(template).render(values), encoding="utf-8", errors="replace")
 
 
-def jpeg(rgb: Pixels) -> bytes:
-    """Pixels as a small JPEG file."""
+def jpeg(rgb: Pixels, quality: int = 75) -> bytes:
+    """Pixels as a JPEG file."""
     file = io.BytesIO()
-    Image.fromarray(rgb).save(file, "JPEG", quality=75)
+    Image.fromarray(rgb).save(file, "JPEG", quality=quality)
     return file.getvalue()
 
 

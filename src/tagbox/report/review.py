@@ -1,25 +1,26 @@
 """`report.html`: the boxes of a run, least certain first, with what was learned and what was left out."""
 
-import base64
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from PIL import Image
 
 from tagbox import progress
 from tagbox.compute.threads import parallel_map
-from tagbox.core.arrays import Mask, Pixels
 from tagbox.core.boxes import Boxes
 from tagbox.data.images import read_image
+from tagbox.data.sources import relative_name
 from tagbox.errors import UnreadableImageError
 from tagbox.method import Evidence
+from tagbox.report.drawing import STATIC, packed_maps, plain_boxes
 from tagbox.report.pages import data_url, jpeg, thumbnail, write_page
-from tagbox.runner.findings import Findings, ImageFindings
+from tagbox.runner.findings import Doubt, Findings, ImageFindings
 
 MOST_EMBEDDED = 500
 """Up to this many thumbnails lie in the page, which can then be sent alone. More go in a folder beside it."""
@@ -28,56 +29,59 @@ EVIDENCE_SIDE = 40
 CROP_SIDE = 128
 
 
-def write_report(findings: Findings, folder: Path) -> None:
-    """Write `report.html` into `folder`, and for a large run `thumbnails/`."""
+def write_report(findings: Findings, folder: Path, final: Path | None = None) -> None:
+    """Write `report.html` into `folder`, which is to become `final`, and for a large run `thumbnails/`."""
     images = findings.images
     cards = [card for index, image in enumerate(images) for card in _cards(index, image, findings.predicted)]
-    doubts = [
-        {**_card(doubt.image, images[doubt.image], doubt.label, doubt.boxes), "tagged": doubt.tagged}
-        for doubt in findings.doubts
-    ]
+    doubts = [_doubt_card(doubt, images[doubt.image]) for doubt in findings.doubts]
     shown = {index: images[index] for index in sorted({card["image"] for card in cards + doubts})}
-    urls = _thumbnails(list(shown.values()), folder)
+    urls, root = _thumbnails(list(shown.values()), folder), findings.root
+    photos = root and relative_name(root, (final or folder).resolve())
     data = {
         "classes": [item.name for item in findings.classes],
-        "predicted": findings.predicted,
-        "images": {index: [image.source.name, *image.size_wh, urls[image.digest]] for index, image in shown.items()},
+        "images": {index: _image(image, urls[image.digest], photos) for index, image in shown.items()},
         "cards": cards,
         "doubts": doubts,
     }
     write_page(
-        "review.html", folder / "report.html", findings=findings, data=data, summaries=_class_summaries(findings)
+        "review.html",
+        folder / "report.html",
+        findings=findings,
+        data=data,
+        summaries=_class_summaries(findings),
+        maps=sorted({name for card in cards for name in card["maps"]}),
+        drawing=data_url((STATIC / "drawing.js").read_bytes(), "text/javascript"),
     )
+
+
+def _image(image: ImageFindings, thumbnail_url: str, photos: str | None) -> dict[str, object]:
+    name = image.source.name
+    original = photos and quote(f"{photos}/{name}", errors="surrogateescape")
+    return {"name": name, "size": image.size_wh, "thumbnail": thumbnail_url, "original": original}
 
 
 def _cards(index: int, image: ImageFindings, predicted: bool) -> Iterator[dict[str, Any]]:
     """A card for each class that the image is tagged with or was found to show."""
-    labels = sorted({*image.tags, *image.candidates.labels[image.kept].tolist()})
-    for label in labels:
-        rows = image.candidates.labels == label
-        yield _card(index, image, label, image.candidates[rows], image.kept[rows])
-    if predicted and not labels:
-        yield _card(index, image, -1, Boxes())
+    labels = sorted({*image.tags, *image.boxes.labels.tolist()})
+    for label in labels or [-1] * predicted:
+        yield _card(index, image, label, image.candidates[~image.kept & (image.candidates.labels == label)])
 
 
-def _card(index: int, image: ImageFindings, label: int, boxes: Boxes, kept: Mask | None = None) -> dict[str, Any]:
-    kept = np.ones(len(boxes), bool) if kept is None else kept
-    rows = np.column_stack([boxes.xyxy.round(1), boxes.scores.round(3)])
+def _doubt_card(doubt: Doubt, image: ImageFindings) -> dict[str, Any]:
+    """It shows the boxes that are in the output, or else the best guess as a runner-up."""
+    guess = Boxes() if doubt.label in image.boxes.labels else doubt.boxes
+    return {**_card(doubt.image, image, doubt.label, guess), "tagged": doubt.tagged}
+
+
+def _card(index: int, image: ImageFindings, label: int, others: Boxes) -> dict[str, Any]:
     return {
         "image": index,
         "label": label,
-        "boxes": rows[kept].tolist(),
-        "others": rows[~kept][:MOST_RUNNERS_UP].tolist(),
+        "boxes": plain_boxes(image.candidates[image.kept & (image.candidates.labels == label)]),
+        "others": plain_boxes(others[:MOST_RUNNERS_UP]),
         "corrected": label in image.corrected,
-        "maps": {name: _packed(grey) for name, grey in image.evidence.get(label, Evidence()).maps.items()},
+        "maps": packed_maps(image.evidence.get(label, Evidence()), EVIDENCE_SIDE),
     }
-
-
-def _packed(grey: Pixels) -> tuple[int, int, str]:
-    """Width, height and bytes, which the page paints itself."""
-    small = Image.fromarray(grey)
-    small.thumbnail((EVIDENCE_SIDE, EVIDENCE_SIDE), Image.Resampling.BOX)
-    return *small.size, base64.b64encode(small.tobytes()).decode()
 
 
 def _thumbnails(images: Sequence[ImageFindings], folder: Path) -> dict[str, str]:
