@@ -21,6 +21,8 @@ PARTS = {
     "The latent model's cue": {"cues.weights.latent": 0.0},
     "Self-training": {"self_training.rounds": 0},
     "Rivalry between an image's tags": {"selection.rivalry": 0.0},
+    "Fine features and the dense head": {"fine.small": 0.0},
+    "Obeying names": {"naming.sure": 100.0},
     "int8": {"features.int8": False},
 }
 

@@ -1,4 +1,4 @@
-"""Fit the settings that are marked "fitted", and check them leave-one-set-out.
+"""Fit the main source's settings that are marked "fitted", and check them leave-one-set-out.
 
     python benchmarks/fit_constants.py SETS --method accurate
 
@@ -18,7 +18,7 @@ from sklearn.metrics import log_loss
 from tagbox import Annotator
 from tagbox.evaluation.matching import coco_hits
 from tagbox.formats.alignment import align
-from tagbox.pipeline import regions, scoring, selection
+from tagbox.pipeline import regions, selection, sources
 from tagbox.pipeline.settings import Settings
 
 DEFAULTS = Settings()
@@ -29,11 +29,10 @@ FITTED = {
 }
 
 
-def terms_of_boxes(models, trust, image):
+def terms_of_boxes(detector, trust, image):
     """For each tag of an image and each fitted setting: its boxes, their terms, and those that the setting judges."""
-    maps = scoring.evidence_maps(models, DEFAULTS, image)
-    rankings = scoring.rankings(models, DEFAULTS, image.candidates, maps, trust)
-    for label, model in models.items():
+    rankings = sources.rankings(detector.classes, DEFAULTS, image.candidates, image.grid(), trust)
+    for label, model in detector.classes.items():
         if model.ranker:
             found, ranking, typical = image.candidates, rankings[label], model.ranker.typical
             xyxy = selection.averaged(found.xyxy, ranking, DEFAULTS.selection)
@@ -53,8 +52,9 @@ def terms_of_boxes(models, trust, image):
                 chances >= DEFAULTS.selection.keep,
             )
         else:
-            xyxy, _, kept = regions.region_boxes(maps[label], model.level, DEFAULTS)
-            yield label, "regions.certainty", xyxy, regions.region_terms(xyxy, maps[label], DEFAULTS), kept
+            (logits,) = regions.smoothed_logits([model.evidence], image.grid(), DEFAULTS.regions)
+            xyxy, _, kept = regions.region_boxes(logits, DEFAULTS.regions.level, DEFAULTS)
+            yield label, "regions.certainty", xyxy, regions.region_terms(xyxy, logits, DEFAULTS), kept
 
 
 def examples(bench, fit):

@@ -1,4 +1,4 @@
-"""Mean F1 under what users bring: few images, wrong tags, useless names, poor negatives, and their own boxes.
+"""Mean F1 under what users bring: few images, wrong tags, useless names, poor negatives, several tags on one object.
 
 python benchmarks/robustness.py SETS --trials names wrong
 """
@@ -15,7 +15,7 @@ from tagbox.data.images import read_image
 from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
 from tagbox.formats.split import validation_mask
 
-CORRECTED_IMAGES, COPIES = 5, 2
+COPIES = 2
 
 
 def f1(bench, annotations):
@@ -90,13 +90,26 @@ def frames(bench, fit, _):
     return {"10 images a class, 3 frames of each": f1(part, fit(Dataset.from_images(images, tags * (COPIES + 1))))}
 
 
-def corrected(bench, fit, _):
-    """The true boxes of 5 images a class are given, and the other images are scored."""
-    order = np.random.default_rng(0).permutation(len(bench.dataset))
-    given = np.zeros(len(order), bool)
-    given[np.concatenate([order[tagged[order]][:CORRECTED_IMAGES] for tagged in bench.dataset.tags.T])] = True
-    runs = {"before": fit(bench.dataset), "after": fit(bench.dataset, bench.only(given).truth)}
-    return {f"Other images, {when} 5 corrected a class": f1(bench.only(~given), run) for when, run in runs.items()}
+def more_tags(bench, fit, _):
+    """Two more tags go on every tagged image, or each on a random half of them."""
+    tags, rng = bench.dataset.tags, np.random.default_rng(0)
+    shares = {("animal", "mammal"): 1, ("outdoor", "cute"): 0.5}
+    rows = {}
+    for words, share in shares.items():
+        more = tags.any(1, keepdims=True) & (rng.random((len(tags), 2)) < share)
+        dataset = replace(bench.dataset, classes=(*bench.dataset.classes, *words), tags=np.hstack([tags, more]))
+        rows[f"Also tagged {' and '.join(words)}"] = 100 * bench.score(fit(dataset).box_set()).f1
+    return rows
+
+
+def one_boxed(bench, fit, _):
+    """The true boxes of one image a class are given, and the other images are scored."""
+    before, draws = fit(bench.dataset), [bench.drawn(1, seed) for seed in range(3)]
+    gains = [
+        f1(bench.only(~given), fit(bench.dataset, bench.only(given).truth)) - f1(bench.only(~given), before)
+        for given in draws
+    ]
+    return {"Gain from one boxed image a class": np.mean(gains), "In the worst of three draws": min(gains)}
 
 
 def predict(bench, fit, _):
@@ -125,7 +138,7 @@ class Fit:
         return Annotator(self.method).fit(dataset, boxes).annotations_
 
 
-TRIALS = {trial.__name__: trial for trial in (plain, names, few, wrong, negatives, frames, corrected, predict)}
+TRIALS = {t.__name__: t for t in (plain, names, few, wrong, negatives, frames, more_tags, one_boxed, predict)}
 
 
 def main():

@@ -61,6 +61,24 @@ def test_annotate_says_what_it_understood_and_what_it_left_out(tagbox):
     assert not list(Path("out/yolo").rglob("*plain*"))
 
 
+def test_the_estimate_is_the_mean_score_and_a_low_one_asks_for_boxes(tagbox, monkeypatch):
+    said, found = tagbox("annotate photos -o out").out, read_boxes("out/annotations.json")
+    scores = [score for image in found.images for score in image.boxes.scores[image.boxes.labels == 0]]
+    estimate = summary()["classes"][found.classes[0]]["estimated_precision"]
+    assert estimate == pytest.approx(sum(scores) / len(scores), abs=0.006)
+    assert f"{estimate:.0%}" in said and "Draw a few boxes" in said
+    monkeypatch.setattr("tagbox.runner.findings.SURE_ENOUGH", 0.5)
+    assert "Draw a few boxes" not in tagbox("annotate photos -o out").out
+
+
+def test_columns_are_asked_for_and_then_named(tagbox):
+    rows = [f"{path.parent.name}/{path.name},{path.parent.name},shelf" for path in Path("photos").glob("*/*")]
+    Path("tags.csv").write_text("\n".join(["photo,colour,place", *rows]))
+    assert "--tag-column" in tagbox("annotate photos -o out --tags tags.csv", code=1).err
+    said = tagbox("annotate photos -o out --tags tags.csv --image-column photo --tag-column colour").out
+    assert "the images from 'photo' and the tags from 'colour'" in said
+
+
 def test_output_inside_the_images_is_never_a_class(tagbox):
     for folder in ("out", "out", "second"):
         tagbox(f"annotate photos -o photos/{folder} --format crops")
@@ -129,6 +147,11 @@ def test_export_follows_moved_images_and_leaves_out_changed_ones(tagbox):
         ("annotate photos -o out --format tf", "Choose from coco"),
         ("annotate photos -o out --boxes missing.json", "missing.json does not exist"),
         ("annotate photos -o out --tags missing.csv", "missing.csv"),
+        ("annotate photos -o out --prompt red", "CLASS=TEXT"),
+        ("annotate photos -o out --prompt red=ball", "reads no text"),
+        ("annotate photos -o out --method accurate --prompt blue=ball", "no class"),
+        ("annotate photos -o out --method accurate --prompt red=", "is empty"),
+        ("annotate photos -o out --method accurate --prompt red=ball --prompt RED=dot", "two prompts"),
         ("annotate photos -o broken", "did not write it"),
         ("annotate photos -o .", "holds the input"),
         ("annotate photos -o broken/a.jpg", "is a file"),

@@ -49,8 +49,8 @@ def test_the_table_and_the_plot(sets, tmp_path):
         line.split()
         for line in run(sets / "predicted/coco", sets / "truth/coco", "--plot", tmp_path / "a.png").splitlines()
     ]
-    assert [CLASSES[0], "1", *["100.0"] * 6, "0.00"] in rows
-    assert ["mean", "2", *["50.0"] * 5, "62.5", "0.00"] in rows
+    assert [CLASSES[0], "1", *["100.0"] * 6, "0.00", "0"] in rows
+    assert ["mean", "2", *["50.0"] * 5, "62.5", "0.00", "50"] in rows
     with Image.open(tmp_path / "a.png") as image:
         assert image.width > 800
 

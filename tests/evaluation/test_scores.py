@@ -41,8 +41,24 @@ def random_pair(seed):
 def test_a_case_solved_by_hand():
     truth = box_set(boxes([0, 0, 10, 10], [50, 0, 60, 10]), boxes([0, 0, 10, 10]), boxes())
     predicted = box_set(boxes([0, 0, 10, 8], [0, 0, 10, 10]), boxes([0, 0, 10, 2]), boxes([0, 0, 5, 5]))
-    expected = Figures(corloc=1 / 2, precision=1 / 4, recall=1 / 3, f1=2 / 7, ap50=34 / 101, overlap=1.2 / 3, false=1)
-    assert evaluate(predicted, truth).mean == pytest.approx(expected)
+    shares = {"corloc": 1 / 2, "precision": 1 / 4, "recall": 1 / 3, "f1": 2 / 7, "ap50": 34 / 101, "overlap": 1.2 / 3}
+    assert evaluate(predicted, truth).mean == pytest.approx(Figures(**shares, false=1, edits=(2 + 1 + 1) / 3))
+
+
+@pytest.mark.parametrize(
+    ("found", "edits"),
+    [
+        ([[0, 0, 10, 6]], 0),
+        ([[0, 0, 10, 2]], 1),
+        ([], 1),
+        ([[0, 0, 10, 10], [50, 0, 60, 10]], 1),
+        ([[0, 0, 10, 0.5]], 2),
+        ([[x, 20, x + 5, 30] for x in range(0, 50, 10)], 2),
+    ],
+    ids=["right", "move", "add", "delete", "delete and add", "clear and add"],
+)
+def test_edits_are_what_a_person_must_do(found, edits):
+    assert evaluate(box_set(boxes(*found)), box_set(boxes([0, 0, 10, 10]))).mean.edits == edits
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -85,7 +101,7 @@ def test_overlap_agrees_with_taking_the_best_pair_again_and_again(seed):
 def test_an_ignored_object_counts_for_corloc_alone():
     truth = BoxSet(("cat",), (BoxedImage("0.jpg", (100, 50), ignored=boxes([0, 0, 10, 10])),))
     figures = evaluate(box_set(boxes([0, 0, 10, 10])), truth).to_dict()["mean"]
-    assert figures == {"corloc": 1, "precision": 0, "recall": 0, "f1": 0, "ap50": None, "overlap": 0, "false": 0}
+    assert figures == dict.fromkeys(Figures._fields, 0) | {"corloc": 1, "ap50": None}
 
 
 def test_what_only_one_side_has_is_named():

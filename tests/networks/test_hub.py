@@ -15,10 +15,13 @@ from contextlib import nullcontext
 from tagbox import TagboxError, progress
 from tagbox.networks.hub import Checkpoint
 
-checkpoint, totals, done = Checkpoint("maker/tiny", "{REVISION}", 14, (0, 0, 0), (1, 1, 1)), [], []
+checkpoint = Checkpoint("maker/tiny", "{REVISION}", dict(weights={len(WEIGHTS)}), 14, (0, 0, 0), (1, 1, 1))
+totals, done = [], []
 with progress.reporting(lambda text, total: totals.append((text, total)) or nullcontext(done.append)):
     sizes = [checkpoint.fetch("weights").stat().st_size for _ in range(2)]
 print(sizes, totals, round(sum(done), 3))
+checkpoint.fetch("weights").write_bytes(b"cut short")
+print(checkpoint.fetch("weights").stat().st_size)
 try:
     checkpoint.fetch("missing")
 except TagboxError as error:
@@ -59,7 +62,11 @@ def fetched(tmp_path_factory):
 def test_the_pinned_revision_is_downloaded_once_with_progress(fetched):
     said, requests = fetched
     assert said.splitlines()[0] == "[2000000, 2000000] [('Downloading tiny (MB)', 2.0)] 2.0"
-    assert requests == [(method, f"/maker/tiny/resolve/{REVISION}/weights") for method in ("HEAD", "GET")]
+    assert requests == [(method, f"/maker/tiny/resolve/{REVISION}/weights") for method in ("HEAD", "GET")] * 2
+
+
+def test_a_file_that_was_cut_short_is_downloaded_again(fetched):
+    assert fetched[0].splitlines()[1] == "2000000"
 
 
 def test_a_failure_names_the_model_and_a_way_round(fetched):

@@ -97,9 +97,12 @@ def test_features_are_cached_apart_from_the_cpus_but_alike_for_all_gpus():
     assert cpu != cuda == mps
 
 
-def test_an_overflow_or_a_full_gpu_is_an_error_and_not_a_result():
+@pytest.mark.parametrize(
+    "full", [torch.OutOfMemoryError("CUDA out of memory."), RuntimeError("MPS backend out of memory (MPS allocated: 9")]
+)
+def test_an_overflow_or_a_full_gpu_is_an_error_and_not_a_result(full):
     def exhaust(_images):
-        raise torch.OutOfMemoryError
+        raise full
 
     with pytest.raises(TagboxError, match="not numbers"):
         torch_backend._run(lambda _images: [torch.tensor([1e5]).half()], np.zeros(1))

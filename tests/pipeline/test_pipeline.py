@@ -73,6 +73,36 @@ def test_a_misleading_name_does_no_harm(training):
     assert annotations.findings.classes[0].notes["weight of the name"] < 0.2
 
 
+def test_a_prompt_is_obeyed_whatever_the_tags_say(training):
+    annotations = Annotator(prompts={"Emblem": "cat"}).fit(training[0]).annotations_
+    assert annotations.findings.classes[0].notes["name obeyed"]
+    (on_the_cat,) = annotations["emblem/02.jpg"].xyxy
+    assert area(on_the_cat) > 4 * area(training[1].images[1].boxes.xyxy[0])
+
+
+def test_the_users_boxes_overrule_a_prompt(training):
+    known = BoxSet(training[1].classes, training[1].images[:4])
+    annotations = Annotator(prompts={"emblem": "cat"}).fit(training[0], known).annotations_
+    assert f1(annotations, training[1]) > 0.85
+
+
+def test_two_more_tags_on_the_same_object_do_not_push_each_other_off_it(training):
+    dataset, truth = training
+    annotations = Annotator().fit(replace(dataset, classes=("emblem", "round", "sharp"), tags=dataset.tags[:, [0] * 3]))
+    found = annotations.annotations_.box_set()
+    for label in range(3):
+        images = [replace(i, boxes=i.boxes[i.boxes.labels == label]) for i in found.images]
+        renamed = tuple("emblem" if k == label else f"other {k}" for k in range(3))
+        assert evaluate(BoxSet(renamed, tuple(images)), truth).mean.f1 > 0.85
+
+
+def test_noise_gets_low_scores_and_the_advice_to_draw_boxes(method):
+    images = list(np.random.default_rng(0).integers(256, size=(6, 120, 160, 3), dtype=np.uint8))
+    findings = Annotator(method).fit(Dataset.from_images(images, "thing")).annotations_.findings
+    assert max(image.boxes.scores.max() for image in findings.images) < 0.5
+    assert findings.unsure() == ["thing"]
+
+
 def test_a_saved_model_finds_new_emblems_and_leaves_decoys_alone(fitted, unseen, tmp_path):
     fitted.save(tmp_path / "model.tagbox")
     found = Annotator.load(tmp_path / "model.tagbox").predict(unseen[0])

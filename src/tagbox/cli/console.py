@@ -27,7 +27,7 @@ def plural(count: int, noun: str) -> str:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a name in the first column and figures in the others."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for column, title in enumerate(header):
         table.add_column(title, justify="right" if column else "left", overflow="fold")
     for row in rows:

@@ -15,7 +15,7 @@ from tagbox.data.suffixes import RAW_CAUSE, RAW_SUFFIXES
 from tagbox.data.tiff import tiff_header
 from tagbox.errors import UnreadableImageError
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Part of every cache key: raise it when the same file would decode to other pixels."""
 
 _TURNS = {

@@ -1,5 +1,6 @@
 """Running the networks on ONNX Runtime, from graphs that are built once into the cache."""
 
+import os
 import threading
 import zlib
 from dataclasses import dataclass
@@ -30,7 +31,8 @@ class OnnxBackend:
 
     @property
     def key(self) -> str:
-        return f"onnx {GRAPH_VERSION} {'int8' if self.int8 else 'float32'}"
+        """Releases of ONNX Runtime round int8 products differently, so their features must not be mixed."""
+        return f"onnx {GRAPH_VERSION} {f'int8 {_onnxruntime().__version__}' if self.int8 else 'float32'}"
 
     def load(self, checkpoint: Checkpoint) -> None:
         self._session(checkpoint)
@@ -56,9 +58,7 @@ class OnnxBackend:
 
 def open_session(tower: str, checkpoint: Checkpoint, *, int8: bool) -> Any:
     """A session for a function of `towers`. A graph that is missing from the cache, or damaged, is built."""
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
+    onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for every shape of image.
@@ -67,6 +67,16 @@ def open_session(tower: str, checkpoint: Checkpoint, *, int8: bool) -> Any:
 
 
 _shared_session = cache(open_session)
+
+
+@cache
+def _onnxruntime() -> Any:
+    """On import it would write a device id and queue an upload. The call serves if another module imported it first."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
 
 
 def _graph_bytes(stem: str, tower: str, int8: bool) -> bytes:

@@ -10,6 +10,7 @@ from tagbox.networks.hub import Checkpoint
 DINOV2 = Checkpoint(
     "facebook/dinov2-with-registers-small",
     "0d9846e56b43a21fa46d7f3f5070f0506a5795a9",
+    {"config.json": 1001, "model.safetensors": 88_256_200},
     patch=14,
     mean=(0.485, 0.456, 0.406),
     deviation=(0.229, 0.224, 0.225),
@@ -19,6 +20,7 @@ REGISTERS = 4
 OWLVIT = Checkpoint(
     "google/owlvit-base-patch32",
     "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    {"config.json": 4418, "model.safetensors": 612_983_940, "vocab.json": 1_059_962, "merges.txt": 524_619},
     patch=32,
     mean=(0.48145466, 0.4578275, 0.40821073),
     deviation=(0.26862954, 0.26130258, 0.27577711),
@@ -28,6 +30,7 @@ OWLVIT_GRID = 24
 RESNET = Checkpoint(
     "timm/resnet18.a1_in1k",
     "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    {"model.safetensors": 46_807_446},
     patch=8,
     mean=(0.485, 0.456, 0.406),
     deviation=(0.229, 0.224, 0.225),

@@ -166,5 +166,7 @@ def _normalised(images: Pixels, checkpoint: Checkpoint, like: torch.Tensor) -> t
 def _explaining_memory() -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:  # Only CUDA has a type of its own for it.
+        if "out of memory" not in str(error):
+            raise
         raise TagboxError("The GPU is out of memory. Close other programs on it, or use the device cpu.") from error
