@@ -1,7 +1,7 @@
 """The result of `fit` or `predict`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,11 +9,14 @@ from tagbox.core.boxes import Boxes, BoxSet
 from tagbox.data.images import Skipped
 from tagbox.data.sources import PathLike
 from tagbox.formats.coco import write_coco
+from tagbox.output.applying import corrected_findings
 from tagbox.output.exporting import VAL_SHARE, check_export, export_findings, export_kind, write_export
 from tagbox.output.folder import staged_output
 from tagbox.output.history import HISTORY, ProposedBoxes, read_history, write_history
+from tagbox.output.lasting import RECORD
 from tagbox.output.manifest import write_manifest
 from tagbox.output.model_file import write_model
+from tagbox.output.record import read_record
 from tagbox.output.summary import write_summary
 from tagbox.report.review import write_report
 from tagbox.runner.findings import Findings
@@ -106,7 +109,8 @@ class Annotations:
         check_export(formats)
         folder, kind = Path(folder).expanduser(), PREDICTIONS if self.findings.predicted else ANNOTATIONS
         with staged_output(folder, kind, inputs=self.findings.folders()) as staged:
-            self.write_files(staged, folder, formats, settings or {})
+            findings = corrected_findings(self.findings, read_record(folder)) if (folder / RECORD).exists() else None
+            replace(self, findings=findings or self.findings).write_files(staged, folder, formats, settings or {})
 
     def write_files(
         self, staged: Path, final: Path, formats: Sequence[str], settings: Mapping[str, str | int | None]

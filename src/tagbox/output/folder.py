@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from tagbox.core.files import atomic_path
 from tagbox.errors import InputError, TagboxError
+from tagbox.output.lasting import LASTING
 from tagbox.output.manifest import Stamp, files_below, read_manifest, write_manifest, written_files
 
 log = logging.getLogger(__name__)
@@ -112,7 +113,7 @@ def _settle(work: Path) -> None:
 def _replaceable(folder: Path, kind: str) -> dict[Path, Stamp]:
     """The earlier output in `folder`."""
     manifest = read_manifest(folder)
-    if manifest is None and any(path.name not in {WORK, *_DESKTOP_FILES} for path in folder.iterdir()):
+    if manifest is None and any(path.name not in {WORK, *LASTING, *_DESKTOP_FILES} for path in folder.iterdir()):
         raise InputError(f"{folder} is not empty and tagbox did not write it. Choose a new or empty output folder.")
     if manifest and manifest.kind != kind:
         raise InputError(f"{folder} holds other output ({manifest.kind}), which would be lost. Choose another folder.")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tagbox.core.files import OUTPUT_MARKER
 from tagbox.errors import InputError
+from tagbox.output.lasting import LASTING
 
 VERSION = 1
 
@@ -57,7 +58,7 @@ def write_manifest(folder: Path, kind: str) -> None:
     """Claim everything that is now in `folder`."""
     folders = sorted(path.parent.name for path in folder.glob(f"*/{OUTPUT_MARKER}"))
     names = (path.relative_to(folder) for path in files_below(folder))
-    files = {name.as_posix(): Stamp.of(folder / name) for name in names if name.parts[0] not in folders}
+    files = {name.as_posix(): Stamp.of(folder / name) for name in names if name.parts[0] not in {*folders, *LASTING}}
     content = {"version": VERSION, "kind": kind, "files": files, "folders": folders}
     (folder / OUTPUT_MARKER).write_text(json.dumps(content), encoding="ascii")
 
