@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tagbox.formats import read_boxes as read_boxes
     from tagbox.output.annotations import Annotations as Annotations
     from tagbox.partition import ContextPartitioner as ContextPartitioner
+    from tagbox.review.review import Review as Review
     from tagbox.search.index import SearchIndex as SearchIndex
 
 _HOMES = {
@@ -28,6 +29,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Evaluation": "evaluation",
     "InputError": "errors",
+    "Review": "review.review",
     "SearchIndex": "search.index",
     "TagboxError": "errors",
     "evaluate": "evaluation",

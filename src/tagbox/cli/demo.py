@@ -1,5 +1,6 @@
 """`tagbox demo`."""
 
+import shlex
 from pathlib import Path
 
 from tagbox.cli.options import Method, Output
@@ -18,5 +19,6 @@ def demo(output: Output = Path("tagbox-demo"), method: Method = "accurate") -> N
     out.print(
         f"\nAgainst the generated truth: CorLoc {mean.corloc:.0%}, precision {mean.precision:.0%}, "
         f"recall {mean.recall:.0%}, F1 {mean.f1:.0%}. Real photos are harder.\n"
-        f"For your own photos, lay them out like {output / 'photos'} and run: tagbox annotate PHOTOS -o OUT"
+        f"For your own photos, lay them out like {output / 'photos'} and run: tagbox annotate PHOTOS -o OUT\n"
+        f"To correct a box and see the rest follow, run: tagbox review {shlex.quote(str(output))}"
     )

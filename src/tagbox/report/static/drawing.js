@@ -44,7 +44,12 @@ export function coloured(made, label, classCount) {
  */
 export function place(made, [x0, y0, x1, y1], [left, top, right, bottom]) {
   const [across, down] = [(right - left) / 100, (bottom - top) / 100];
-  const shares = { left: (x0 - left) / across, top: (y0 - top) / down, width: (x1 - x0) / across, height: (y1 - y0) / down };
+  const shares = {
+    left: (x0 - left) / across,
+    top: (y0 - top) / down,
+    width: (x1 - x0) / across,
+    height: (y1 - y0) / down,
+  };
   for (const [side, share] of Object.entries(shares)) made.style.setProperty(side, `${share}%`);
   return made;
 }
@@ -80,7 +85,7 @@ export function arrangeLabels(stage) {
     }
     return "";
   });
-  labels.forEach((label, index) => (label.dataset.side = sides[index]));
+  for (const [index, label] of labels.entries()) label.dataset.side = sides[index];
 }
 
 /** A veil that glows where the image looks like the class. @param {PackedMap} map */

@@ -29,7 +29,8 @@ const passing = (boxes, view) => boxes.filter((box) => box.score >= view.score);
 /** @param {Card} card @param {Box[]} boxes Those that are drawn. */
 function status(card, boxes) {
   if (card.corrected) return element("span", "muted", boxes.length ? "your boxes" : "not here");
-  if (boxes.length > 1) return element("span", "", `${plural(boxes.length, "box")}, from ${certainty(boxes).toFixed(2)}`);
+  if (boxes.length > 1)
+    return element("span", "", `${plural(boxes.length, "box")}, from ${certainty(boxes).toFixed(2)}`);
   if (boxes.length) return element("span", "", certainty(boxes).toFixed(2));
   return element("span", "warn", card.label < 0 || card.boxes.length ? "" : "no box");
 }
@@ -45,7 +46,9 @@ function figure(card, view, labelled) {
   const stage = staged(thumbnail, size, [...(map ? [evidence(map)] : []), ...others, ...boxes.map(drawn)]);
   const label = element("b", "swatched", data.classes[card.label] ?? "Nothing found");
   const caption = element("figcaption", "", label, status(card, boxes), element("span", "name", name));
-  return Object.assign(coloured(element("figure", "card", stage, caption), card.label, data.classes.length), { title: name });
+  return Object.assign(coloured(element("figure", "card", stage, caption), card.label, data.classes.length), {
+    title: name,
+  });
 }
 
 /** Show the photo itself if it is within reach, and else its thumbnail at its own size. @param {Card[]} cards @param {number} index @param {View} view */
@@ -56,7 +59,13 @@ async function enlarge(cards, index, view) {
   turn = (step) => cards[index + step] && enlarge(cards, index + step, view);
   byId("position").textContent = `${index + 1} of ${cards.length.toLocaleString("en")}`;
   /** @param {string} src */
-  const loads = (src) => Object.assign(image, { loading: "eager", src }).decode().then(() => true, () => false);
+  const loads = (src) =>
+    Object.assign(image, { loading: "eager", src })
+      .decode()
+      .then(
+        () => true,
+        () => false,
+      );
   byId("picture").replaceChildren(made);
   dialog.showModal();
   const real = original !== null && (await loads(original));
@@ -96,7 +105,9 @@ function sorted(cards, order, view) {
 }
 
 function showBoxes() {
-  const { label, score, others, map, order, search } = /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(form)));
+  const { label, score, others, map, order, search } = /** @type {Record<string, string>} */ (
+    Object.fromEntries(new FormData(form))
+  );
   const view = { score: Number(score), others: Boolean(others), map };
   const cards = data.cards
     .filter((card) => label === "" || card.label === Number(label))
@@ -121,7 +132,8 @@ function showTab() {
   const links = [.../** @type {NodeListOf<HTMLAnchorElement>} */ (document.querySelectorAll("nav a"))];
   const current = links.find((link) => link.hash === location.hash) ?? links[0];
   for (const link of links) link.ariaCurrent = String(link === current);
-  for (const section of document.querySelectorAll("section")) section.hidden = `#${section.dataset.tab}` !== current.hash;
+  for (const section of document.querySelectorAll("section"))
+    section.hidden = `#${section.dataset.tab}` !== current.hash;
 }
 
 /** @param {string} selector */
@@ -139,7 +151,15 @@ dialog.addEventListener("click", ({ target }) => (target === dialog || target ==
 addEventListener("hashchange", showTab);
 showTab();
 showBoxes();
-fill(byId("doubted-tags"), data.doubts.filter((card) => card.tagged), { score: 0, others: true });
-fill(byId("missing-tags"), data.doubts.filter((card) => !card.tagged), { score: 0, others: true });
+fill(
+  byId("doubted-tags"),
+  data.doubts.filter((card) => card.tagged),
+  { score: 0, others: true },
+);
+fill(
+  byId("missing-tags"),
+  data.doubts.filter((card) => !card.tagged),
+  { score: 0, others: true },
+);
 all("[data-best]").forEach(showBest);
-all("[data-label]").forEach((made) => coloured(made, Number(made.dataset.label), data.classes.length));
+for (const made of all("[data-label]")) coloured(made, Number(made.dataset.label), data.classes.length);

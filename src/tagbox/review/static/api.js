@@ -29,6 +29,10 @@ export const imageUrl = (view, side) => `../../api/photos/${view.digest}${side ?
 /** The photo, decoded, or why it cannot be shown. @param {ImageView} view */
 export async function loadPhoto(view) {
   const photo = Object.assign(new Image(), { alt: view.name, src: imageUrl(view) });
-  const cause = () => fetch(photo.src).then((response) => (response.ok ? "This browser cannot show the photo." : response.text()), () => GONE);
+  const cause = () =>
+    fetch(photo.src).then(
+      (response) => (response.ok ? "This browser cannot show the photo." : response.text()),
+      () => GONE,
+    );
   return photo.decode().then(() => photo, cause);
 }

@@ -24,13 +24,13 @@ function showView() {
 
 async function showStatus() {
   const earlier = session.status;
-  const { folder, reviewed, total, learning, notices, generation } = (session.status = await request("status"));
+  session.status = await request("status");
+  const { folder, reviewed, total, learning, notices, generation } = session.status;
   byId("folder").textContent = folder;
   document.title = `${folder} · tagbox`;
   Object.assign(byId("progress-bar"), { value: reviewed, max: total || 1 });
   byId("progress-text").textContent = `${reviewed.toLocaleString("en")} of ${total.toLocaleString("en")} reviewed`;
-  byId("learning").textContent = LEARNING[session.status.learning];
-  byId("learning").dataset.state = learning;
+  byId("learning").textContent = LEARNING[learning];
   for (const text of [...(earlier.notices ?? []), ...notices]) notify(text, notices.includes(text) ? text : "");
   updateButtons();
   if (earlier.generation === undefined || earlier.generation === generation) return;
@@ -38,16 +38,27 @@ async function showStatus() {
 }
 
 async function poll() {
-  const failure = await showStatus().then(() => "", (error) => error.message);
+  const failure = await showStatus().then(
+    () => "",
+    (error) => error.message,
+  );
   notify("status", byId("saving").className === "warn" ? "" : failure);
   setTimeout(poll, POLL_MS);
 }
 
 register("Everywhere", [
-  ...Object.entries({ i: "Editor", g: "Grid", o: "Overview" }).map(([key, title]) => (
-    { title, keys: [key], run: () => (location.hash = title.toLowerCase()), keyOnly: true }
-  )),
-  { title: "Learn", keys: ["l"], run: () => request("learn", null), enabled: () => session.status.learning === "waiting" },
+  ...Object.entries({ i: "Editor", g: "Grid", o: "Overview" }).map(([key, title]) => ({
+    title,
+    keys: [key],
+    run: () => (location.hash = title.toLowerCase()),
+    keyOnly: true,
+  })),
+  {
+    title: "Learn",
+    keys: ["l"],
+    run: () => request("learn", null),
+    enabled: () => session.status.learning === "waiting",
+  },
   { title: "Keys", keys: ["?"], run: () => /** @type {HTMLDialogElement} */ (byId("help")).showModal() },
 ]);
 await attempt(showStatus);

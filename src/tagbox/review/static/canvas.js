@@ -43,14 +43,22 @@ export function paint() {
     const text = other && !hot ? "" : `${classes[box.label]}${box.score < 1 ? ` ${box.score.toFixed(2)}` : ""}`;
     const made = outline(box, [0, 0, ...edits.view.size], classes.length, text);
     const small = Math.sqrt(area(box.xyxy)) * scale < 4 * REACH;
-    for (const [name, on] of Object.entries({ other, hot, small, selected: box === edits.selected })) made.classList.toggle(name, on);
+    for (const [name, on] of Object.entries({ other, hot, small, selected: box === edits.selected }))
+      made.classList.toggle(name, on);
     if (hot && !other) made.append(element("div", "handles", ...Array.from({ length: 9 }, () => element("i", ""))));
     return made;
   };
-  const boxes = drag?.box ? [...edits.state.boxes.filter((box) => box !== drag?.target.box), drag.box] : edits.state.boxes;
+  const boxes = drag?.box
+    ? [...edits.state.boxes.filter((box) => box !== drag?.target.box), drag.box]
+    : edits.state.boxes;
   const maps = canvas.evidence ? Object.values(edits.view.maps[canvas.label] ?? {}).slice(-1) : [];
   frame.classList.toggle("bare", canvas.bare);
-  frame.replaceChildren(canvas.photo, ...maps.map(evidence), ...runnersUp().map((box) => drawn(box, true)), ...boxes.map((box) => drawn(box, false)));
+  frame.replaceChildren(
+    canvas.photo,
+    ...maps.map(evidence),
+    ...runnersUp().map((box) => drawn(box, true)),
+    ...boxes.map((box) => drawn(box, false)),
+  );
   arrangeLabels(stage);
 }
 
@@ -59,7 +67,9 @@ export const runnersUp = () => (canvas.others && canvas.edits?.others) || [];
 /** The sides of a box that are near a point, all of them if it lies well inside, or none if it is outside. @param {Box} box @param {number[]} point */
 function sidesAt({ xyxy }, point) {
   const depths = xyxy.map((value, side) => (side < 2 ? 1 : -1) * (point[side % 2] - value) * scale);
-  const near = ALL_SIDES.filter((side) => depths[side] < Math.min(REACH / 2, (depths[side] + depths[(side + 2) % 4]) / 5));
+  const near = ALL_SIDES.filter(
+    (side) => depths[side] < Math.min(REACH / 2, (depths[side] + depths[(side + 2) % 4]) / 5),
+  );
   return Math.min(...depths) < -REACH ? [] : near.length ? near : ALL_SIDES;
 }
 
@@ -71,7 +81,8 @@ function targetOf(event) {
   /** @param {Box} box */
   const onEdge = (box) => sidesAt(box, point).length < 4;
   /** @param {Box[]} boxes */
-  const under = (boxes) => boxes.filter((box) => sidesAt(box, point).length).sort((a, b) => area(a.xyxy) - area(b.xyxy));
+  const under = (boxes) =>
+    boxes.filter((box) => sidesAt(box, point).length).sort((a, b) => area(a.xyxy) - area(b.xyxy));
   const [boxes, others] = [under(edits.state.boxes), under(runnersUp())];
   const box = boxes.find((each) => each === edits.selected && onEdge(each)) ?? boxes.at(0);
   const other = !box ? (others.find(onEdge) ?? others[0]) : onEdge(box) ? undefined : others.find(onEdge);
@@ -80,7 +91,15 @@ function targetOf(event) {
 
 /** @param {Target} target */
 function hover({ box, other, sides }) {
-  stage.style.cursor = spaceHeld ? "grab" : other && box ? "pointer" : !box ? "crosshair" : sides.length === 4 ? "move" : `${CURSORS[sides.join()]}-resize`;
+  stage.style.cursor = spaceHeld
+    ? "grab"
+    : other && box
+      ? "pointer"
+      : !box
+        ? "crosshair"
+        : sides.length === 4
+          ? "move"
+          : `${CURSORS[sides.join()]}-resize`;
   if (canvas.hovered === (other ?? box)) return;
   canvas.hovered = other ?? box;
   canvas.changed();
@@ -98,7 +117,11 @@ stage.addEventListener("pointermove", (event) => {
   if (drag.panning) return pan(shift.map((step) => step * scale));
   if (!drag.box && Math.hypot(...shift) * scale < LEAST_DRAG) return;
   const { xyxy, label } = target.box ?? { xyxy: [...from, ...from], label: canvas.label };
-  drag.box = { xyxy: shifted(xyxy, target.box ? target.sides : [2, 3], shift, canvas.edits.view.size), label, score: 1 };
+  drag.box = {
+    xyxy: shifted(xyxy, target.box ? target.sides : [2, 3], shift, canvas.edits.view.size),
+    label,
+    score: 1,
+  };
   paint();
 });
 
@@ -109,7 +132,8 @@ stage.addEventListener("pointerup", () => {
   const { box, target } = ended;
   if (!box && target.other) edits.take(target.other);
   else if (!box) edits.selected = target.box;
-  else if (Math.min(box.xyxy[2] - box.xyxy[0], box.xyxy[3] - box.xyxy[1]) * scale >= LEAST_DRAG) edits.replace((each) => each === target.box, box);
+  else if (Math.min(box.xyxy[2] - box.xyxy[0], box.xyxy[3] - box.xyxy[1]) * scale >= LEAST_DRAG)
+    edits.replace((each) => each === target.box, box);
   canvas.hovered = undefined;
   canvas.changed();
 });

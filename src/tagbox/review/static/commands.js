@@ -14,13 +14,19 @@ import { notify } from "./notices.js";
  * @property {() => boolean} [pressed]
  */
 
+/** @type {Record<string, number[]>} */
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 export const DIGITS = [..."1234567890"];
 /** @type {{ command: Command, place: Element, button: HTMLButtonElement }[]} */
 const registered = [];
 
 /** @param {string} key */
-export const keyCap = (key) => element("kbd", "", key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()));
+export const keyCap = (key) =>
+  element(
+    "kbd",
+    "",
+    key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()),
+  );
 
 /** A button that leaves the focus where it is when clicked, so that Enter still accepts. @param {() => unknown} run @param {(Node | string)[]} children */
 export function button(run, ...children) {
@@ -43,7 +49,10 @@ export async function attempt(run) {
 
 /** The keys work while the element of `data-commands="GROUP"` is on screen. @param {string} group @param {Command[]} commands */
 export function register(group, commands) {
-  const [place, help] = [/** @type {Element} */ (document.querySelector(`[data-commands="${group}"]`)), element("dl", "", element("h3", "", group))];
+  const [place, help] = [
+    /** @type {Element} */ (document.querySelector(`[data-commands="${group}"]`)),
+    element("dl", "", element("h3", "", group)),
+  ];
   for (const command of commands) {
     const { title, keys, shown, keyOnly } = command;
     const made = button(() => command.run(keys[0]), element("span", "", title), " ", keyCap(keys[0]));
@@ -72,7 +81,8 @@ function keyName({ key, ctrlKey, metaKey, shiftKey }) {
 addEventListener("keydown", (event) => {
   const [key, target] = [keyName(event), /** @type {Element} */ (event.target)];
   const native = target.closest("dialog, select") || (target.closest("a, button") && ["Enter", " "].includes(key));
-  const { command } = registered.find(({ command, place }) => command.keys.includes(key) && !place.closest("[hidden]")) ?? {};
+  const { command } =
+    registered.find(({ command, place }) => command.keys.includes(key) && !place.closest("[hidden]")) ?? {};
   if (native || event.altKey || !command) return;
   event.preventDefault();
   if (command.enabled?.() !== false && (command.repeats || !event.repeat)) attempt(() => command.run(key));

@@ -52,6 +52,7 @@ function reason({ draft, corrected, drawn, doubts, tags }) {
 function keepDraft(edits) {
   send({ ...change("draft", edits.view), ...(edits.position ? edits.state : {}) });
   hint(HINT);
+  redraw();
 }
 
 /** @param {Loaded | null} loaded */
@@ -61,10 +62,17 @@ function show(loaded) {
   turn++;
   if (view && typeof photo !== "string") {
     const edits = new Edits(view, () => keepDraft(edits));
-    Object.assign(canvas, { edits, photo, label: [...edits.unsettled, ...view.doubts, ...view.tags, view.boxes[0]?.label ?? canvas.label][0] });
+    Object.assign(canvas, {
+      edits,
+      photo,
+      label: [...edits.unsettled, ...view.doubts, ...view.tags, view.boxes[0]?.label ?? canvas.label][0],
+    });
     fit(view.size);
   }
-  Object.assign(byId("cover"), { hidden: typeof photo !== "string", textContent: typeof photo === "string" ? photo : "" });
+  Object.assign(byId("cover"), {
+    hidden: typeof photo !== "string",
+    textContent: typeof photo === "string" ? photo : "",
+  });
   byId("name").textContent = view?.name ?? "";
   byId("reason").textContent = view ? reason(view) : "";
   hint(canvas.edits ? HINT : "");
@@ -103,9 +111,13 @@ async function advance(made, accepted) {
 /** @param {Edits} edits */
 async function accept(edits) {
   const { view, unsettled } = edits;
-  if (!unsettled.length) return advance({ ...change("submit", view), ...edits.state, shown: view.boxes, drawn: view.drawn }, edits);
+  if (!unsettled.length)
+    return advance({ ...change("submit", view), ...edits.state, shown: view.boxes, drawn: view.drawn }, edits);
   [canvas.label, edits.selected] = [unsettled[0], undefined];
-  hint(`This image is tagged ${named(unsettled.slice(0, 1))}. Draw its box, press N if it is not here, or S to skip.`, true);
+  hint(
+    `This image is tagged ${named(unsettled.slice(0, 1))}. Draw its box, press N if it is not here, or S to skip.`,
+    true,
+  );
 }
 
 async function back() {
@@ -116,12 +128,18 @@ async function back() {
 /** With no edit left to undo, it takes back the last image's acceptance, and keeps its edits as a draft. */
 async function undo() {
   const accepted = trail.at(-1)?.accepted;
-  if (canvas.edits?.position) return canvas.edits.travel(-1), redraw();
+  if (canvas.edits?.position) return (canvas.edits.travel(-1), redraw());
   if (accepted) {
     send({ ...change("undo", accepted.view), revision: accepted.view.revision + 1 });
     keepDraft(accepted);
   }
   await back();
+}
+
+/** @param {Edits} edits */
+function withdraw({ view }) {
+  send(change("withdraw", view));
+  return open(view.digest);
 }
 
 /** @param {string} digest */
@@ -145,8 +163,17 @@ export async function refresh() {
 register("Images", [
   { title: "Back", keys: ["b"], run: back, enabled: () => trail.length > 0 },
   { title: "Undo", keys: ["z", "Ctrl+z"], run: undo, enabled: () => Boolean(canvas.edits?.position || trail.length) },
-  editing("Redo", ["y", "Ctrl+y", "Ctrl+Shift+z"], (edits) => edits.travel(1), { needs: (edits) => edits.states[edits.position + 1] }),
-  editing("Withdraw", ["w"], ({ view }) => (send(change("withdraw", view)), open(view.digest)), { needs: ({ view }) => view.corrected.length }),
-  { title: "Skip", keys: ["s"], run: () => current && advance(change("skip", current)), enabled: () => Boolean(current) },
+  editing("Redo", ["y", "Ctrl+y", "Ctrl+Shift+z"], (edits) => edits.travel(1), {
+    needs: (edits) => edits.states[edits.position + 1],
+  }),
+  editing("Withdraw", ["w"], withdraw, {
+    needs: ({ view }) => view.corrected.length,
+  }),
+  {
+    title: "Skip",
+    keys: ["s"],
+    run: () => current && advance(change("skip", current)),
+    enabled: () => Boolean(current),
+  },
   editing("Accept", ["Enter", "a"], accept),
 ]);

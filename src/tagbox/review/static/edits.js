@@ -23,8 +23,12 @@ function iou(a, b) {
  */
 export function shifted(xyxy, sides, shift, size) {
   const bounded = shift.map((step, axis) => Math.min(Math.max(step, -xyxy[axis]), size[axis] - xyxy[axis + 2]));
-  const moved = xyxy.map((value, side) => value + (sides.includes(side) ? (sides.length === 4 ? bounded : shift)[side % 2] : 0));
-  const [x0, y0, x1, y1] = moved.map((value, side) => Math.min(Math.max(Math.round(100 * value) / 100, 0), size[side % 2]));
+  const moved = xyxy.map(
+    (value, side) => value + (sides.includes(side) ? (sides.length === 4 ? bounded : shift)[side % 2] : 0),
+  );
+  const [x0, y0, x1, y1] = moved.map((value, side) =>
+    Math.min(Math.max(Math.round(100 * value) / 100, 0), size[side % 2]),
+  );
   return [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)];
 }
 
@@ -33,7 +37,10 @@ export class Edits {
   constructor(view, changed) {
     this.view = view;
     this.changed = changed;
-    const saved = { boxes: view.boxes, absent: view.corrected.filter((label) => !view.boxes.some((box) => box.label === label)) };
+    const saved = {
+      boxes: view.boxes,
+      absent: view.corrected.filter((label) => !view.boxes.some((box) => box.label === label)),
+    };
     /** @type {Draft[]} */
     this.states = view.draft ? [saved, view.draft] : [saved];
     this.position = this.states.length - 1;
@@ -48,7 +55,10 @@ export class Edits {
   /** The runners-up that have not been taken. */
   get others() {
     const { boxes, absent } = this.state;
-    return this.view.others.filter(({ xyxy, label }) => !absent.includes(label) && !boxes.some((box) => box.label === label && iou(box.xyxy, xyxy) > 0.9));
+    return this.view.others.filter(
+      ({ xyxy, label }) =>
+        !absent.includes(label) && !boxes.some((box) => box.label === label && iou(box.xyxy, xyxy) > 0.9),
+    );
   }
 
   /** The tags that have neither a box nor the word that the class is not here. */

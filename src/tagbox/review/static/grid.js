@@ -23,7 +23,7 @@ const isIn = (index) => cards.children[index].ariaPressed === "true";
 /** @param {number} index */
 function point(index) {
   cursor = Math.min(Math.max(index, 0), views.length - 1);
-  [...cards.children].forEach((card, at) => card.classList.toggle("selected", at === cursor));
+  for (const [at, card] of [...cards.children].entries()) card.classList.toggle("selected", at === cursor);
   cards.children[cursor]?.scrollIntoView({ block: "nearest" });
 }
 
@@ -37,7 +37,11 @@ function toggle(index) {
 function card(view, index) {
   const [src, count] = [imageUrl(view, SIDE), session.status.classes.length];
   const boxes = view.boxes.filter((box) => box.label === label);
-  const whole = staged(src, view.size, boxes.map((box) => outline(box, [0, 0, ...view.size], count)));
+  const whole = staged(
+    src,
+    view.size,
+    boxes.map((box) => outline(box, [0, 0, ...view.size], count)),
+  );
   const made = button(() => toggle(index), whole, ...boxes.map((box) => crop(src, view.size, box, count)));
   return Object.assign(made, { title: view.name, ariaLabel: view.name, ariaPressed: "true" });
 }
@@ -51,14 +55,21 @@ export async function enter(wanted = label) {
   const found = await request(`grid/${wanted}`, leftOut.get(wanted) ?? []);
   if (asked !== turn) return;
   [label, views] = [wanted, found];
-  byId("grid-classes").replaceChildren(...classes.map((name, each) => {
-    const made = button(() => enter(each), element("span", "swatched", name), ...(DIGITS[each] ? [" ", keyCap(DIGITS[each])] : []));
-    return Object.assign(coloured(made, each, classes.length), { ariaPressed: String(each === label) });
-  }));
+  byId("grid-classes").replaceChildren(
+    ...classes.map((name, each) => {
+      const made = button(
+        () => enter(each),
+        element("span", "swatched", name),
+        ...(DIGITS[each] ? [" ", keyCap(DIGITS[each])] : []),
+      );
+      return Object.assign(coloured(made, each, classes.length), { ariaPressed: String(each === label) });
+    }),
+  );
   cards.replaceChildren(...views.map(card));
   cards.scrollTop = 0;
   const { bottom } = cards.getBoundingClientRect();
-  [...cards.children].slice(1).filter((made) => made.getBoundingClientRect().bottom > bottom).forEach((made) => made.remove());
+  for (const made of [...cards.children].slice(1).filter((each) => each.getBoundingClientRect().bottom > bottom))
+    made.remove();
   views = views.slice(0, cards.children.length);
   point(0);
   updateButtons();
@@ -68,16 +79,34 @@ export async function enter(wanted = label) {
 function turnPage(accepts) {
   const seen = (/** @type {number} */ index) => Boolean(cards.children[index].querySelector("img")?.naturalWidth);
   const accepted = views.filter((_, index) => accepts && isIn(index) && seen(index));
-  leftOut.set(label, [...(leftOut.get(label) ?? []), ...views.filter((view) => !accepted.includes(view)).map((view) => view.digest)]);
+  leftOut.set(label, [
+    ...(leftOut.get(label) ?? []),
+    ...views.filter((view) => !accepted.includes(view)).map((view) => view.digest),
+  ]);
   pages.push({ label, accepted });
-  send(...accepted.map(({ digest, revision, boxes }) => ({ kind: /** @type {const} */ ("submit"), digest, revision, boxes, shown: boxes, label })));
+  send(
+    ...accepted.map(({ digest, revision, boxes }) => ({
+      kind: /** @type {const} */ ("submit"),
+      digest,
+      revision,
+      boxes,
+      shown: boxes,
+      label,
+    })),
+  );
   return enter();
 }
 
 function undo() {
   const page = /** @type {(typeof pages)[0]} */ (pages.pop());
   leftOut.delete(page.label);
-  send(...page.accepted.map(({ digest, revision }) => ({ kind: /** @type {const} */ ("undo"), digest, revision: revision + 1 })));
+  send(
+    ...page.accepted.map(({ digest, revision }) => ({
+      kind: /** @type {const} */ ("undo"),
+      digest,
+      revision: revision + 1,
+    })),
+  );
   return enter(page.label);
 }
 
@@ -93,7 +122,18 @@ register("Grid", [
   { title: "Edit", keys: ["e"], run: edit, enabled },
   { title: "Skip", keys: ["s"], run: () => turnPage(false), enabled },
   { title: "Accept the rest", keys: ["Enter", "a"], run: () => turnPage(true), enabled },
-  { title: "Choose an image", keys: Object.keys(ARROWS), shown: "Arrows", run: (key) => point(cursor + (/Left|Up/.test(key) ? -1 : 1)), repeats: true },
+  {
+    title: "Choose an image",
+    keys: Object.keys(ARROWS),
+    shown: "Arrows",
+    run: (key) => point(cursor + (/Left|Up/.test(key) ? -1 : 1)),
+    repeats: true,
+  },
   { title: "Choose a class", keys: DIGITS, shown: "1 to 0", run: (key) => enter(DIGITS.indexOf(key)) },
-  { title: "Previous or next class", keys: [",", "."], shown: ", .", run: (key) => enter(Math.max(label + (key === "." ? 1 : -1), 0)) },
+  {
+    title: "Previous or next class",
+    keys: [",", "."],
+    shown: ", .",
+    run: (key) => enter(Math.max(label + (key === "." ? 1 : -1), 0)),
+  },
 ]);

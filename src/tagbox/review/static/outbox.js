@@ -25,7 +25,11 @@ function store() {
   } catch {
     kept = "Keep this tab open.";
   }
-  const [text, className] = failure ? ["Not saved", "warn"] : waiting.length ? ["Saving…", "muted"] : ["✓ Saved", "good"];
+  const [text, className] = failure
+    ? ["Not saved", "warn"]
+    : waiting.length
+      ? ["Saving…", "muted"]
+      : ["✓ Saved", "good"];
   Object.assign(byId("saving"), { textContent: text, className });
   notify("saving", failure && `Not saved yet: ${plural(waiting.length, "change")}. ${kept} ${failure}`);
 }
@@ -44,7 +48,8 @@ async function deliver() {
 
 /** Wait for the changes made so far. Returns whether they are on disk. */
 export async function flush() {
-  await (sending = sending.then(deliver));
+  sending = sending.then(deliver);
+  await sending;
   return !failure;
 }
 
@@ -66,7 +71,8 @@ export function openOutbox() {
   } catch {
     // A browser that stores nothing has nothing to take over.
   }
-  if (waiting.length) notify("earlier", `An earlier tab left ${plural(waiting.length, "change")} unsaved, which this one took over.`);
+  if (waiting.length)
+    notify("earlier", `An earlier tab left ${plural(waiting.length, "change")} unsaved, which this one took over.`);
   addEventListener("beforeunload", (event) => failure && event.preventDefault());
   setInterval(() => failure && flush(), RETRY_MS);
   return send();

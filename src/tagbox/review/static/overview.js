@@ -19,10 +19,19 @@ const settled = (row) => row.good_enough || row.reviewed === row.total;
 
 /** @param {ClassProgress} row @param {number} mark */
 function interval({ share, low, high, reviewed, total }, mark) {
-  if (share === null || reviewed === total) return [element("span", "muted", reviewed === total ? "None left" : "Not known yet")];
+  if (share === null || reviewed === total)
+    return [element("span", "muted", reviewed === total ? "None left" : "Not known yet")];
   const parts = Object.entries({ band: [low, 0, high, 1], point: [share, 0, share, 1], mark: [mark, -0.4, mark, 1.4] });
-  const bar = element("span", "interval", ...parts.map(([name, xyxy]) => place(element("span", name), xyxy, [0, 0, 1, 1])));
-  return [bar, element("b", "", percent(share)), element("span", "muted", ` (${Math.round(100 * low)} to ${percent(high)})`)];
+  const bar = element(
+    "span",
+    "interval",
+    ...parts.map(([name, xyxy]) => place(element("span", name), xyxy, [0, 0, 1, 1])),
+  );
+  return [
+    bar,
+    element("b", "", percent(share)),
+    element("span", "muted", ` (${Math.round(100 * low)} to ${percent(high)})`),
+  ];
 }
 
 /** @param {ClassProgress} row @param {number} label @param {number} mark */
@@ -30,13 +39,17 @@ function tableRow(row, label, mark) {
   const advice = row.reviewed === row.total ? "All reviewed" : row.good_enough ? "Good enough to stop" : "Keep going";
   const cells = [
     [coloured(element("b", "swatched", row.name), label, session.status.classes.length)],
-    [Object.assign(element("progress", ""), { value: row.reviewed, max: row.total || 1 }), ` ${row.reviewed} of ${row.total}`],
+    [
+      Object.assign(element("progress", ""), { value: row.reviewed, max: row.total || 1 }),
+      ` ${row.reviewed} of ${row.total}`,
+    ],
     [String(row.draws)],
     interval(row, mark),
     [row.found === null ? "-" : percent(row.found)],
     [element("b", settled(row) ? "good" : "muted", advice)],
   ].map((children) => element("td", "", element("span", "", ...children)));
-  byId("overview").querySelectorAll("th").forEach((title, column) => column && (cells[column].dataset.column = title.textContent ?? ""));
+  const titles = byId("overview").querySelectorAll("th");
+  for (let column = 1; column < cells.length; column++) cells[column].dataset.column = titles[column].textContent ?? "";
   return element("tr", "", ...cells);
 }
 
@@ -45,9 +58,12 @@ export async function enter() {
   /** @type {{ classes: ClassProgress[], mark: number }} */
   const { classes, mark } = await request("overview");
   const open = classes.filter((row) => !settled(row)).length;
-  byId("advice").textContent = open ? `Not yet known to be good enough: ${open} of ${plural(classes.length, "class")}` : "Every class is good enough. Export, and train.";
+  byId("advice").textContent = open
+    ? `Not yet known to be good enough: ${open} of ${plural(classes.length, "class")}`
+    : "Every class is good enough. Export, and train.";
   byId("rows").replaceChildren(...classes.map((row, label) => tableRow(row, label, mark)));
-  if (!format.length) format.append(...session.status.formats.map((name) => new Option(name, name, false, name === "yolo")));
+  if (!format.length)
+    format.append(...session.status.formats.map((name) => new Option(name, name, false, name === "yolo")));
 }
 
 async function exportAll() {
@@ -65,5 +81,10 @@ async function exportAll() {
 
 register("Overview", [
   { title: "Export", keys: ["e"], run: exportAll, enabled: () => !exporting },
-  { title: "Next format", keys: ["f"], run: () => (format.selectedIndex = (format.selectedIndex + 1) % format.length), keyOnly: true },
+  {
+    title: "Next format",
+    keys: ["f"],
+    run: () => (format.selectedIndex = (format.selectedIndex + 1) % format.length),
+    keyOnly: true,
+  },
 ]);

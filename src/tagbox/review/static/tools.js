@@ -34,14 +34,20 @@ function setClass(edits, label) {
 /** @param {Edits} edits @param {number} step */
 function select(edits, step) {
   const all = [...edits.state.boxes, ...runnersUp()];
-  const at = all.findIndex((box) => box === edits.selected);
+  const at = edits.selected ? all.indexOf(edits.selected) : -1;
   edits.selected = all.at((at < 0 ? Math.min(step, 0) : at + step) % all.length);
   if (edits.selected) reveal(edits.selected.xyxy);
 }
 
+/** @param {Edits} edits */
+function deselect(edits) {
+  edits.selected = undefined;
+  release();
+}
+
 /** @param {Edits} edits @param {string} key */
 function nudge(edits, key) {
-  const [box, direction] = [selectedBox(edits), ARROWS[/** @type {keyof ARROWS} */ (key.replace(/.*\+/, ""))]];
+  const [box, direction] = [selectedBox(edits), ARROWS[key.replace(/.*\+/, "")]];
   if (!box) return pan(direction.map((sign) => -sign * PAN));
   const shift = direction.map((sign) => (sign * NUDGE * (key.includes("Ctrl") ? 8 : 1)) / scale);
   const xyxy = shifted(box.xyxy, key.includes("Shift") ? [2, 3] : ALL_SIDES, shift, edits.view.size);
@@ -51,7 +57,10 @@ function nudge(edits, key) {
 /** @param {Edits} edits */
 function addBox(edits) {
   const [[x, y], reach] = [centre(), NEW_SIDE / 2 / scale];
-  edits.replace(() => false, { xyxy: shifted([x - reach, y - reach, x + reach, y + reach], [], [0, 0], edits.view.size), label: canvas.label });
+  edits.replace(() => false, {
+    xyxy: shifted([x - reach, y - reach, x + reach, y + reach], [], [0, 0], edits.view.size),
+    label: canvas.label,
+  });
 }
 
 /** @param {Edits} edits @param {number} label */
@@ -59,10 +68,17 @@ function classRow(edits, label) {
   const { classes } = session.status;
   const [absent, count] = [edits.state.absent.includes(label), edits.count(label)];
   const needed = edits.unsettled.includes(label);
-  const state = element("small", needed ? "warn" : "muted", absent ? "not here" : needed ? "tagged, no box" : count ? plural(count, "box") : "");
+  const state = element(
+    "small",
+    needed ? "warn" : "muted",
+    absent ? "not here" : needed ? "tagged, no box" : count ? plural(count, "box") : "",
+  );
   const key = label < DIGITS.length ? [keyCap(DIGITS[label])] : [];
   const row = button(() => setClass(edits, label), element("span", "swatched", classes[label]), state, ...key);
-  return Object.assign(coloured(row, label, classes.length), { ariaPressed: String(label === canvas.label), title: classes[label] });
+  return Object.assign(coloured(row, label, classes.length), {
+    ariaPressed: String(label === canvas.label),
+    title: classes[label],
+  });
 }
 
 /** @param {Edits} edits */
@@ -76,7 +92,8 @@ function describeSelection(edits) {
 
 export function redraw() {
   const { edits } = canvas;
-  const [list, focused] = [byId("classes"), [...byId("classes").children].findIndex((row) => row === document.activeElement)];
+  const list = byId("classes");
+  const focused = [...list.children].findIndex((row) => row.matches(":focus"));
   canvas.label = edits?.selected?.label ?? canvas.label;
   list.replaceChildren(...(edits ? session.status.classes.map((_, label) => classRow(edits, label)) : []));
   /** @type {HTMLElement | undefined} */ (list.children[focused])?.focus();
@@ -103,30 +120,47 @@ export const editing = (title, keys, run, { needs = () => true, ...more } = {}) 
 });
 
 /** @param {string} title @param {string} key @param {"others" | "evidence" | "bare"} name @param {(edits: Edits) => unknown} [needs] */
-const toggle = (title, key, name, needs) => editing(title, [key], () => (canvas[name] = !canvas[name]), { pressed: () => canvas[name], needs });
+const toggle = (title, key, name, needs) =>
+  editing(title, [key], () => (canvas[name] = !canvas[name]), { pressed: () => canvas[name], needs });
 /** @param {string[]} prefixes */
 const arrows = (...prefixes) => prefixes.flatMap((prefix) => Object.keys(ARROWS).map((key) => prefix + key));
 
 canvas.changed = redraw;
 register("Boxes", [
-  editing("Delete the box", ["x", "Delete", "Backspace"], (edits) => {
-    const box = chosen(edits);
-    edits.replace((each) => each === box);
-  }, { needs: chosen }),
-  editing("Delete all of the class", ["c"], (edits) => edits.replace((box) => box.label === canvas.label), { needs: (edits) => edits.count(canvas.label) }),
-  editing("This class is not here", ["n"], (edits) => edits.toggleAbsent(canvas.label), { pressed: () => Boolean(canvas.edits?.state.absent.includes(canvas.label)) }),
-  editing("Take the runner-up", ["t"], (edits) => edits.take(chosenOther(edits) ?? runnersUp()[0]), { needs: () => runnersUp().length }),
+  editing(
+    "Delete the box",
+    ["x", "Delete", "Backspace"],
+    (edits) => {
+      const box = chosen(edits);
+      edits.replace((each) => each === box);
+    },
+    { needs: chosen },
+  ),
+  editing("Delete all of the class", ["c"], (edits) => edits.replace((box) => box.label === canvas.label), {
+    needs: (edits) => edits.count(canvas.label),
+  }),
+  editing("This class is not here", ["n"], (edits) => edits.toggleAbsent(canvas.label), {
+    pressed: () => Boolean(canvas.edits?.state.absent.includes(canvas.label)),
+  }),
+  editing("Take the runner-up", ["t"], (edits) => edits.take(chosenOther(edits) ?? runnersUp()[0]), {
+    needs: () => runnersUp().length,
+  }),
   editing("New box", ["d"], addBox),
   editing("Select the next", ["j"], (edits) => select(edits, 1), { repeats: true }),
   editing("Select the previous", ["k"], (edits) => select(edits, -1), { repeats: true, keyOnly: true }),
-  editing("Select none", ["Escape"], (edits) => ((edits.selected = undefined), release()), { keyOnly: true }),
+  editing("Select none", ["Escape"], deselect, { keyOnly: true }),
   editing("Move (far with Ctrl), or pan", arrows("", "Ctrl+"), nudge, { shown: "Arrows", repeats: true }),
   editing("Resize (far with Ctrl)", arrows("Shift+", "Ctrl+Shift+"), nudge, { shown: "Shift+Arrows", repeats: true }),
   editing("Set the class", DIGITS, (edits, key) => setClass(edits, DIGITS.indexOf(key)), { shown: "1 to 0" }),
-  editing("Previous or next class", [",", "."], (edits, key) => {
-    const count = session.status.classes.length;
-    setClass(edits, (canvas.label + (key === "." ? 1 : count - 1)) % count);
-  }, { shown: ", .", repeats: true }),
+  editing(
+    "Previous or next class",
+    [",", "."],
+    (edits, key) => {
+      const count = session.status.classes.length;
+      setClass(edits, (canvas.label + (key === "." ? 1 : count - 1)) % count);
+    },
+    { shown: ", .", repeats: true },
+  ),
 ]);
 register("View", [
   toggle("Runners-up", "r", "others"),
@@ -134,6 +168,8 @@ register("View", [
   toggle("Hide the boxes", "h", "bare"),
   editing("Zoom in", ["+", "="], () => zoom(1.5), { repeats: true }),
   editing("Zoom out", ["-"], () => zoom(1 / 1.5), { repeats: true, keyOnly: true }),
-  editing("Zoom to the box", ["v"], (edits) => edits.selected && reveal(edits.selected.xyxy, true), { needs: (edits) => edits.selected }),
+  editing("Zoom to the box", ["v"], (edits) => edits.selected && reveal(edits.selected.xyxy, true), {
+    needs: (edits) => edits.selected,
+  }),
   editing("Fit the photo", ["f"], () => fit()),
 ]);

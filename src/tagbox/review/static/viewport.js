@@ -11,11 +11,15 @@ export let scale = 1;
 const stageSize = () => [stage.clientWidth, stage.clientHeight];
 const middle = () => stageSize().map((side) => side / 2);
 /** @param {number[]} sides */
-const fittingScale = (sides) => Math.min(...stageSize().map((side, axis) => Math.max(side - 2 * MARGIN, 1) / sides[axis]));
+const fittingScale = (sides) =>
+  Math.min(...stageSize().map((side, axis) => Math.max(side - 2 * MARGIN, 1) / sides[axis]));
 /** @param {number[]} point On the stage. */
 const toPhoto = (point) => point.map((value, axis) => (value - corner[axis]) / scale);
 /** @param {MouseEvent} event */
-const onStage = ({ clientX, clientY }) => [clientX - stage.getBoundingClientRect().left, clientY - stage.getBoundingClientRect().top];
+const onStage = ({ clientX, clientY }) => [
+  clientX - stage.getBoundingClientRect().left,
+  clientY - stage.getBoundingClientRect().top,
+];
 
 /** Where the pointer is, in pixels of the photo. @param {MouseEvent} event */
 export const pointed = (event) => toPhoto(onStage(event));
@@ -31,7 +35,12 @@ function look(point, target, wanted) {
     const length = size[axis] * scale;
     return fitted ? half - length / 2 : Math.min(Math.max(target[axis] - point[axis] * scale, half - length), half);
   });
-  Object.assign(frame.style, { left: `${corner[0]}px`, top: `${corner[1]}px`, width: `${size[0] * scale}px`, height: `${size[1] * scale}px` });
+  Object.assign(frame.style, {
+    left: `${corner[0]}px`,
+    top: `${corner[1]}px`,
+    width: `${size[0] * scale}px`,
+    height: `${size[1] * scale}px`,
+  });
   frame.classList.toggle("magnified", scale > 6);
   arrangeLabels(stage);
 }
@@ -53,8 +62,12 @@ export function reveal([x0, y0, x1, y1], closer) {
   look([(x0 + x1) / 2, (y0 + y1) / 2], middle(), closer ? fittingScale([x1 - x0, y1 - y0]) / 3 : scale);
 }
 
-stage.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : event.ctrlKey ? 0.01 : 0.002)), onStage(event));
-}, { passive: false });
+stage.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : event.ctrlKey ? 0.01 : 0.002)), onStage(event));
+  },
+  { passive: false },
+);
 new ResizeObserver(() => (fitted ? fit() : zoom(1))).observe(stage);
