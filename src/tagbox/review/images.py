@@ -1,20 +1,26 @@
 """An image under review: tagbox's boxes, the person's, and what is still to be asked about it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from tagbox.core.boxes import Boxes
 from tagbox.core.geometry import area, clip, iou
+from tagbox.data.tags import tag_key
 from tagbox.errors import InputError
-from tagbox.output.record import Act, Rows
+from tagbox.output.record import Act, Record, Rows
+from tagbox.review.run import Run
 from tagbox.runner.findings import Doubt, ImageFindings
 
 FEWEST_RUNNERS_UP, MOST_RUNNERS_UP = 2, 20
 LIKELY = 0.15
 """Beyond the fewest of each class, a runner-up is offered if it scores this much."""
+DRAW = "random draw"
+"""The note of an act that holds, by class name, the boxes that were proposed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,7 @@ class ReviewImage:
 
     Attributes:
         found: Its findings, with the person's boxes in place of ours.
-        tags: The classes that it was given, or for `predict` was found, to show.
+        tags: The classes that it was tagged with.
         asked: The classes that a review of the whole image settles, whether or not they get a box.
         doubts: Its tags, or lacks of a tag, that look wrong.
         acts: What the record holds of it.
@@ -32,13 +38,18 @@ class ReviewImage:
     found: ImageFindings
     tags: frozenset[int]
     asked: frozenset[int]
-    doubts: Sequence[Doubt] = ()
-    acts: Sequence[Act] = ()
+    doubts: Sequence[Doubt]
+    acts: list[Act]
 
     @cached_property
     def open(self) -> frozenset[int]:
         """The classes that still need a look."""
         return self.asked.difference(self.found.corrected)
+
+    @cached_property
+    def subjects(self) -> frozenset[int]:
+        """The classes that it is tagged with, may show, or has a box of."""
+        return self.tags.union(self.found.boxes.labels.tolist(), self.asked & {doubt.label for doubt in self.doubts})
 
     @cached_property
     def proposed(self) -> Boxes:
@@ -54,7 +65,7 @@ class ReviewImage:
         parts = []
         for label in np.unique(others.labels).tolist():
             rows = np.flatnonzero(others.labels == label)
-            fewest = FEWEST_RUNNERS_UP if label in self.tags or guesses else 0
+            fewest = FEWEST_RUNNERS_UP if label in self.subjects else 0
             count = np.clip((others.scores[rows] >= LIKELY).sum(), fewest, MOST_RUNNERS_UP)
             parts.append(others[rows[np.argsort(-others.scores[rows], kind="stable")[:count]]])
         return Boxes.join(parts)
@@ -70,19 +81,67 @@ class ReviewImage:
             errors[label] = float(wrong + others.scores[apart & (others.labels == label)].sum())
         return errors
 
-    def act(self, boxes: dict[str, Rows | None], **more: object) -> Act:
+    def act(self, boxes: dict[str, Rows | None]) -> Act:
         """A line of the record about this image."""
-        source, digest, size_wh = self.found.source, self.found.digest, self.found.size_wh
-        return Act(image=source.name, boxes=boxes, source="review", size_wh=size_wh, digest=digest, **more)  # type: ignore[arg-type]
+        found = self.found
+        return Act(image=found.source.name, boxes=boxes, source="review", size_wh=found.size_wh, digest=found.digest)
 
-    def checked(self, boxes: object, class_count: int) -> Boxes:
-        """A person's boxes, cut to the image."""
-        name = self.found.source.name
+    def correction(
+        self,
+        classes: Sequence[str],
+        boxes: Boxes,
+        shown: Boxes,
+        *,
+        drawn: bool = False,
+        absent: Collection[int] = (),
+        only: int | None = None,
+    ) -> Act:
+        """The act of a person who was shown some boxes, and says that `boxes` are all that there are.
+
+        Args:
+            drawn: Whether the image was a random draw.
+            absent: Classes to record as absent even if nothing suggested them.
+            only: The one class that the person looked at.
+        """
+        boxes = self._checked(boxes, len(classes))
+        whole = self.asked.union(self.found.corrected, absent, boxes.labels.tolist(), shown.labels.tolist())
+        labels = sorted(whole) if only is None else [only]
+        own, ours = ({classes[label]: _rows(each, label) for label in labels} for each in (boxes, shown))
+        first = {classes[label]: ours[classes[label]] for label in labels if label not in self.found.corrected}
+        confirmed = tuple(name for name, rows in first.items() if rows and sorted(rows) == sorted(own[name]))
+        return structs.replace(self.act({**own}), confirmed=confirmed, notes={DRAW: first} if drawn else {})
+
+    def reversal(self) -> Act:
+        """The act that puts back what stood before the last one."""
+        earlier = {key: correction.rows for (_, key), correction in Record(self.acts[:-1]).standing.items()}
+        return self.act({name: earlier.get(tag_key(name)) for name in self.acts[-1].boxes})
+
+    def _checked(self, boxes: object, class_count: int) -> Boxes:
+        name, size_wh = self.found.source.name, self.found.size_wh
         if not isinstance(boxes, Boxes):
             raise InputError(f"The boxes of {name} must be a tagbox.Boxes, not {type(boxes).__name__}.")
         if not np.isin(boxes.labels, range(class_count)).all():
             raise InputError(f"The labels of {name} must be from 0 to {class_count - 1}, not {boxes.labels.tolist()}.")
-        xyxy = clip(boxes.xyxy, self.found.size_wh)
+        xyxy = clip(boxes.xyxy, size_wh)
         if not (area(xyxy) > 0).all():
-            raise InputError(f"A box of {name} is empty, or lies outside its {self.found.size_wh} pixels.")
+            raise InputError(f"A box of {name} is empty, or lies outside its {size_wh[0]} x {size_wh[1]} pixels.")
         return Boxes(xyxy, boxes.labels, boxes.scores)
+
+
+def unreviewed_images(run: Run) -> dict[str, ReviewImage]:
+    """By digest, before the record is laid over them. No class of a prediction has been ruled out by a person."""
+    findings, tags, doubts = run.findings, defaultdict[str, set[int]](set), defaultdict(list)
+    for source, row in zip(run.dataset.images, run.dataset.tags, strict=True):
+        tags[run.digests.get(source.name, "")].update(np.flatnonzero(row).tolist())
+    for doubt in findings.doubts:
+        doubts[findings.images[doubt.image].digest].append(doubt)
+    images, every = {}, frozenset(range(len(findings.classes)))
+    for found in reversed(findings.images):
+        given, doubted = frozenset(tags[found.digest]), doubts[found.digest]
+        asked = every if findings.predicted else given.union(d.label for d in doubted if not found.corrected)
+        images[found.digest] = ReviewImage(found, given, asked, doubted, [])
+    return images
+
+
+def _rows(boxes: Boxes, label: int) -> Rows:
+    return list(map(tuple, boxes.xyxy[boxes.labels == label].tolist()))

@@ -19,8 +19,8 @@ def random_draw(waiting: Collection[ReviewImage], seed: int) -> ReviewImage:
 
 def most_instructive(waiting: Collection[ReviewImage], images: Collection[ReviewImage]) -> ReviewImage:
     """The image with the most expected errors. An error counts more in a small class, and in one little taught."""
-    sizes = Counter(label for image in images for label in image.tags)
-    taught = Counter(label for image in images for label in image.tags.intersection(image.found.corrected))
+    sizes = Counter(label for image in images for label in image.subjects)
+    taught = Counter(label for image in images for label in image.subjects - image.open)
 
     def worth(image: ReviewImage) -> tuple[float, str]:
         errors = Counter(image.expected_errors)

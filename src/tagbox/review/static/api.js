@@ -24,7 +24,7 @@ export async function request(path, body) {
 }
 
 /** @param {ImageView} view @param {number} [side] The most pixels on its longer side. */
-export const imageUrl = (view, side) => `../../api/photos/${view.digest}${side ? `?side=${side}` : ""}`;
+export const imageUrl = (view, side = 8192) => `../../api/photos/${view.digest}/${side}`;
 
 /** The photo, decoded, or why it cannot be shown. @param {ImageView} view */
 export async function loadPhoto(view) {

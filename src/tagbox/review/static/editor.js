@@ -128,7 +128,7 @@ async function back() {
 /** With no edit left to undo, it takes back the last image's acceptance, and keeps its edits as a draft. */
 async function undo() {
   const accepted = trail.at(-1)?.accepted;
-  if (canvas.edits?.position) return (canvas.edits.travel(-1), redraw());
+  if (canvas.edits?.position) return canvas.edits.travel(-1);
   if (accepted) {
     send({ ...change("undo", accepted.view), revision: accepted.view.revision + 1 });
     keepDraft(accepted);
