@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from tagbox.core.arrays import Floats, Ints, Mask, Pixels
 from tagbox.features.store import Described, Describer, FeatureStore
-
-M = TypeVar("M")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,7 @@ class Supervision:
         """The images in which the user drew a box."""
         return np.array(list(self.boxes), np.int64)
 
-    def __getitem__(self, images: Ints) -> "Supervision":
+    def __getitem__(self, images: Ints) -> Supervision:
         boxes = {place: self.boxes[image] for place, image in enumerate(images.tolist()) if image in self.boxes}
         return Supervision(self.tagged[images], self.corrected[images], boxes)
 
@@ -141,7 +139,7 @@ class LearnedClass:
 
 
 @dataclass(frozen=True, eq=False)
-class Learned(Generic[M]):
+class Learned[M]:
     """The outcome of `Method.fit`.
 
     Attributes:
@@ -155,7 +153,7 @@ class Learned(Generic[M]):
     state: Any = None
 
 
-class Method(Protocol[M]):
+class Method[M](Protocol):
     """A way from tags to boxes: describe, find evidence, propose candidates, learn.
 
     `model_type` is a dataclass of plain values, arrays and more such dataclasses. Its field names are a stored format.

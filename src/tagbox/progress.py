@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeVar
 
-T = TypeVar("T")
 Advance = Callable[[float], None]
 Reporter = Callable[[str, float], AbstractContextManager[Advance]]
 """Given a step's description and size, opens a context whose value is called with each amount done."""
@@ -28,7 +26,7 @@ def step(description: str, total: float) -> AbstractContextManager[Advance]:
     return _reporter.get()(description, total)
 
 
-def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Yield `items`, reporting each as one unit."""
     with step(description, total) as advance:
         for item in items:

@@ -1,5 +1,5 @@
+import ntpath
 import random
-from pathlib import PureWindowsPath
 from urllib.parse import quote
 
 import numpy as np
@@ -58,7 +58,7 @@ def test_export_names_are_legal_on_windows(name, flat):
     for part in given.split("/"):
         assert not set(part) & set('<>:"\\|?*')
         assert part[-1] not in ". "
-        assert not PureWindowsPath(part).is_reserved()
+        assert not ntpath.isreserved(part)
     assert match_names([given], [name, "other.jpg"]) == {given: name}
 
 

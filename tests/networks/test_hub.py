@@ -52,6 +52,7 @@ def fetched(tmp_path_factory):
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HOME": str(tmp_path_factory.mktemp("hub")),
             "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_HUB_ETAG_TIMEOUT": "1500000000",
             "no_proxy": "127.0.0.1",
         }
         said = subprocess.check_output([sys.executable, "-c", SCRIPT], env=environment, text=True)

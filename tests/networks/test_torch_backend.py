@@ -71,7 +71,7 @@ def test_resnet_in_half_precision(device):
     for rgb, layers in zip(images, batched(TorchBackend(device), RESNET, images), strict=True):
         expected = OnnxBackend().resnet(rgb)
         assert expected.second.shape == (len(rgb) // RESNET.patch, rgb.shape[1] // RESNET.patch, 128)
-        assert min(map(least_cosine, layers, expected)) > 0.999
+        assert min(map(least_cosine, layers, expected, strict=True)) > 0.999
 
 
 def test_threads_each_get_their_own_images_tokens():

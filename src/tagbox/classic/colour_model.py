@@ -35,7 +35,7 @@ def object_histogram(regions: Iterable[tuple[Ints, Mask]], colours: int) -> Floa
     """The share of each colour on the object, from each positive image's colour bins and its region of them."""
     counts = np.zeros(colours)
     for bins, region in regions:
-        counts += np.bincount(bins[region], minlength=colours) / max(region.sum(), SMALL_REGION * bins.size)
+        counts += np.bincount(bins[region], minlength=colours) / max(int(region.sum()), SMALL_REGION * bins.size)
     return np.asarray(counts / max(counts.sum(), UNSEEN), np.float32)
 
 

@@ -32,5 +32,5 @@ def colour_bins(rgb: Pixels) -> Ints:
 def swatch(colour: int) -> tuple[int, int, int]:
     """The RGB value at the centre of a bin."""
     hsv = np.array(np.unravel_index(colour, (BINS,) * 3), np.uint8) * _WIDTH + _WIDTH // 2
-    red, green, blue = cv2.cvtColor(hsv[None, None], cv2.COLOR_HSV2RGB_FULL).ravel().tolist()
+    red, green, blue = map(int, cv2.cvtColor(hsv[None, None], cv2.COLOR_HSV2RGB_FULL).ravel())
     return red, green, blue

@@ -37,4 +37,4 @@ def indicative_features(positives: FeatureCounts, negatives: FeatureCounts, fewe
     ranked = commoner[np.argsort(log_density, kind="stable")]
     reference = ranked[min(TOP, len(ranked)) // 2]
     passed = ranked[z[ranked] > ALPHA * z[reference]]  # Equations 2 to 4.
-    return passed if len(passed) >= fewest else ranked[:fewest]
+    return np.asarray(passed if len(passed) >= fewest else ranked[:fewest])

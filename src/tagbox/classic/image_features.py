@@ -31,7 +31,7 @@ class ImageFeatures:
     histogram: Floats
 
     @classmethod
-    def read(cls, describer: WordDescriber, store: FeatureStore, image: Described) -> "ImageFeatures":
+    def read(cls, describer: WordDescriber, store: FeatureStore, image: Described) -> ImageFeatures:
         """From the store, which computes the words if it lacks them."""
         shares = histogram(colour_bins(store.load(image, ColourDescriber())["rgb"]), COLOURS)
         return cls(image, describer, store, _pyramid(store.load(image, describer)), shares)

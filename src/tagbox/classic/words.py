@@ -75,7 +75,7 @@ class WordDescriber:
     zoom: int = 1
 
     @classmethod
-    def learn(cls, descriptors: Floats, seed: int) -> "WordDescriber":
+    def learn(cls, descriptors: Floats, seed: int) -> WordDescriber:
         """Build the vocabulary from a sample of descriptors. A small sample gives fewer than `WORDS`."""
         sample = descriptors if len(descriptors) > 1 else np.eye(2, descriptors.shape[1], dtype=np.float32)
         mean, axes = sample.mean(axis=0), whitening_axes(sample, AXES, WHITENING, floor=1e-4)
@@ -83,7 +83,7 @@ class WordDescriber:
         return cls(mean, axes, Vocabulary.learn(unit((sample - mean) @ axes), size, seed=seed))
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "WordDescriber":
+    def from_arrays(cls, arrays: Arrays) -> WordDescriber:
         """The inverse of `to_arrays`."""
         return cls(arrays["mean"], arrays["axes"], Vocabulary.from_arrays(arrays))
 

@@ -39,7 +39,7 @@ def evaluate(
         out.print("Add --plot curves.png for the overlap-recall curves.")
 
 
-def _print(result: "Evaluation") -> None:
+def _print(result: Evaluation) -> None:
     from tagbox.cli.console import out, print_table
 
     rows = [(name, len(scores.overlaps), *_cells(scores.figures)) for name, scores in result.classes.items()]
@@ -50,12 +50,12 @@ def _print(result: "Evaluation") -> None:
     out.print("Edits: boxes to move, add or delete for 100 objects. Drawing them all takes 100.")
 
 
-def _cells(figures: "Figures") -> list[str]:
+def _cells(figures: Figures) -> list[str]:
     *shares, false, edits = figures
     return [*(f"{100 * share:.1f}".replace("nan", "-") for share in shares), f"{false:.2f}", f"{100 * edits:.0f}"]
 
 
-def _warn(result: "Evaluation") -> None:
+def _warn(result: Evaluation) -> None:
     from tagbox.cli.console import err, plural
 
     for names, noun, fate in (

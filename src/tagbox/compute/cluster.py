@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -19,9 +19,6 @@ from tagbox.compute.threads import gpu_threads, parallel_map
 from tagbox.compute.workers import Threads
 from tagbox.core.files import cache_folder
 from tagbox.errors import TagboxError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 VERSION = metadata.version("tagbox")
 LARGEST_TASK = {"CPU": 16, "GPU": 256}
@@ -45,7 +42,7 @@ class Cluster:
         """A task that is sent these workers, as part of a feature store, gets its own threads instead."""
         return Threads, ()
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         slots, gpu = self._slots(), self.resource == "GPU"
         task = ray.remote(num_cpus=int(not gpu), num_gpus=int(gpu), max_calls=0, max_retries=RETRIES)(_work)
         pending: deque[Any] = deque()
@@ -101,7 +98,7 @@ def _collect(task: Any) -> list[Any]:
         ) from error
 
 
-def _chunks(items: Iterable[T], slots: int, largest: int) -> Iterator[list[T]]:
+def _chunks[T](items: Iterable[T], slots: int, largest: int) -> Iterator[list[T]]:
     """Each is a quarter of a worker's share of the items before it, so that a few items still reach every worker."""
     rest, given = iter(items), 0
     while chunk := list(islice(rest, min(1 + given // (4 * slots), largest))):

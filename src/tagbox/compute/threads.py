@@ -4,14 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from tagbox.core.overrides import SharedOverride
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 single_threaded_blas = SharedOverride(lambda: threadpool_limits(1, user_api="blas"))
 """Holds BLAS to one thread, for work that is spread over threads already or has only small products."""
@@ -41,7 +37,7 @@ def gpu_threads() -> int:
     return 2 * core_count()
 
 
-def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
+def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
     """Yield `function(item)` in order, by default one item a core, with only a few results in memory.
 
     The workers are threads, so `function` should spend its time in code that releases the GIL.
@@ -60,7 +56,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int | 
             pool.shutdown(cancel_futures=True)
 
 
-def batched_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def batched_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Map on all cores in batches, for items that take less time than handing one to a thread."""
     step = 1 + len(items) // (BATCHES_A_CORE * core_count())
     batches = parallel_map(lambda start: list(map(function, items[start : start + step])), range(0, len(items), step))

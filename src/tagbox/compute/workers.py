@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 from tagbox.compute.threads import gpu_threads, parallel_map, pools_within_quota
 from tagbox.errors import InputError, TagboxError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Workers(Protocol):
@@ -18,7 +15,7 @@ class Workers(Protocol):
 
     remote: ClassVar[bool]
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Yield `function(item)` in order.
 
         `function` is a module's function, a bound method or a `partial` of one, over plain data, describers and the
@@ -33,7 +30,7 @@ class Threads:
     count: int | None = None
     remote: ClassVar[bool] = False
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return parallel_map(function, items, self.count)
 
 

@@ -62,7 +62,7 @@ def reading_archive(path: Path, if_damaged: str) -> Iterator[Archive]:
     with path.open("rb") as file:
         try:
             yield Archive(zipfile.ZipFile(file))
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # Damage surfaces as many kinds of error.
             raise InputError(if_damaged) from error

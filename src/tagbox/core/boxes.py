@@ -43,11 +43,11 @@ class Boxes:
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, rows: Ints | Mask | slice) -> "Boxes":
+    def __getitem__(self, rows: Ints | Mask | slice) -> Boxes:
         return Boxes(self.xyxy[rows], self.labels[rows], self.scores[rows])
 
     @classmethod
-    def join(cls, parts: Iterable["Boxes"]) -> "Boxes":
+    def join(cls, parts: Iterable[Boxes]) -> Boxes:
         """All the rows of `parts`, in order."""
         rows = [(part.xyxy, part.labels, part.scores) for part in (cls(), *parts)]
         return cls(*(np.concatenate(column) for column in zip(*rows, strict=True)))

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar, cast
+from typing import cast
 
 from numba import njit
 
-Function = TypeVar("Function", bound=Callable[..., object])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile with numba: once, to disk, or in each run if numba finds no folder that it may write to.
 
     Kernels release the GIL, so threads spread them over the cores. Sums may be reordered, which lets loops vectorise;

@@ -69,7 +69,7 @@ class Dataset:
         image_column: str | None = None,
         tag_column: str | Sequence[str] | None = None,
         exclude: Iterable[PathLike] = (),
-    ) -> "Dataset":
+    ) -> Dataset:
         """Read a folder. Without `tags` or `label` each subfolder is a class, or else the folder is one class.
 
         Args:
@@ -108,7 +108,7 @@ class Dataset:
     @classmethod
     def from_images(
         cls, images: Images, tags: str | Iterable[str | Iterable[str] | None], *, background: Images | None = None
-    ) -> "Dataset":
+    ) -> Dataset:
         """Tag paths, Pillow images or RGB arrays. Their order is kept.
 
         Args:
@@ -126,7 +126,7 @@ class Dataset:
         tagging = {source.name: set(filter(tidy, row)) for source, row in zip(sources, rows, strict=True)}
         return _assemble(None, sources, tagging, [])
 
-    def sample(self, n: int, seed: int = 0) -> "Dataset":
+    def sample(self, n: int, seed: int = 0) -> Dataset:
         """A random `n` images of each class, and `n` of the background. Images keep all their tags."""
         if n < 1:
             raise InputError(f"A sample needs at least one image a class, not {n}.")

@@ -67,7 +67,7 @@ def _split(cell: str) -> tuple[str, ...]:
         return tuple(tag for part in re.split(r"[,;|\n]", cell) if (tag := part.strip()))
     try:
         value = yaml.load(cell, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         value = None
     if isinstance(value, dict):
         value = value.get("choices", None if any(value.values()) else list(value))

@@ -47,7 +47,7 @@ def tags_from_table(
     return tagging, skipped + unlisted, columns
 
 
-def _join(rows: list[TaggedRow], finder: "_Finder", background: Collection[str]) -> tuple[Tagging, list[Skipped]]:
+def _join(rows: list[TaggedRow], finder: _Finder, background: Collection[str]) -> tuple[Tagging, list[Skipped]]:
     """One row without an answer leaves its image out, which would else be a negative for a class that it may show."""
     tagging: Tagging = {}
     skipped: dict[str, str] = {}

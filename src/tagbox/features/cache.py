@@ -19,7 +19,7 @@ def limit_bytes() -> int:
     text = os.environ.get("TAGBOX_CACHE_GB") or DEFAULT_LIMIT_GB
     try:
         return int(float(text) * 1e9)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"TAGBOX_CACHE_GB is {text!r}. Set it to a number of gigabytes, such as 20.") from None
 
 

@@ -48,7 +48,7 @@ class Described:
     size_wh: tuple[int, int]
     region: Region | None = None
 
-    def crop(self, xyxy: Floats) -> "Described":
+    def crop(self, xyxy: Floats) -> Described:
         """The handle to a box, given in pixels of the whole image. A describer sees it as an image of its own."""
         return Described(self.source, self.digest, self.size_wh, pixel_region(xyxy, self.size_wh))
 

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from PIL import Image
 
@@ -18,12 +17,11 @@ from tagbox.data.images import ImageSource, orientation, read_image
 from tagbox.errors import InputError, UnreadableImageError
 
 Sources = Mapping[str, ImageSource]
-T = TypeVar("T")
 
 _FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".bmp": "BMP", ".webp": "WEBP"}
 
 
-def each_image(
+def each_image[T](
     action: Callable[[BoxedImage, ImageSource], T], images: Sequence[BoxedImage], sources: Sources, description: str
 ) -> list[T]:
     """Run `action` on every image, on all cores."""

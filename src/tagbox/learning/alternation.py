@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-Model = TypeVar("Model")
-Latent = TypeVar("Latent")
 
 
 @dataclass(frozen=True)
-class Solution(Generic[Model, Latent]):
+class Solution[Model, Latent]:
     """A model, the latent values that are best under it, and the objective after each round."""
 
     model: Model
@@ -17,7 +13,7 @@ class Solution(Generic[Model, Latent]):
     objectives: list[float]
 
 
-def alternate(
+def alternate[Latent, Model](
     latent: Latent,
     *,
     solve: Callable[[Latent], Model],

@@ -24,12 +24,12 @@ class Folds:
     general: int = FOLDS
 
     @classmethod
-    def single(cls, images: int) -> "Folds":
+    def single(cls, images: int) -> Folds:
         """One model, which sees every image."""
         return cls(np.zeros(images, np.int64), np.ones((images, 1), bool), 1)
 
     @classmethod
-    def deal(cls, groups: Ints, tagged: Mask) -> "Folds":
+    def deal(cls, groups: Ints, tagged: Mask) -> Folds:
         """Deal the groups out in turn, the tagged first. A side that is all one group is held out of no model."""
         order = np.argsort(~tagged, kind="stable")
         turns = {group: turn for turn, group in enumerate(dict.fromkeys(groups[order].tolist()))}
@@ -39,7 +39,7 @@ class Folds:
             sees[side] |= ~sees[side].any(0)
         return cls(of, sees)
 
-    def sharing(self, images: Ints, groups: Ints) -> "Folds":
+    def sharing(self, images: Ints, groups: Ints) -> Folds:
         """Let every model see the few `images` that the user boxed, and add `FOLDS` models to hold those out of."""
         if not len(images):
             return self

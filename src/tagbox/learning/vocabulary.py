@@ -32,7 +32,7 @@ class Vocabulary:
     starts: Ints
 
     @classmethod
-    def learn(cls, descriptors: Floats, size: int, *, seed: int = 0) -> "Vocabulary":
+    def learn(cls, descriptors: Floats, size: int, *, seed: int = 0) -> Vocabulary:
         """Cluster at least one descriptor into `size` words, or fewer if the descriptors have fewer values."""
         points = np.asarray(descriptors, np.float32)
         branches, labels = _kmeans(points, math.isqrt(size), seed)
@@ -42,7 +42,7 @@ class Vocabulary:
         return cls(branches, np.concatenate(groups), np.cumsum([0, *map(len, groups)]))
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Vocabulary":
+    def from_arrays(cls, arrays: Arrays) -> Vocabulary:
         """The inverse of `to_arrays`. Other entries are passed over."""
         return cls(arrays["branches"], arrays["words"], arrays["starts"])
 

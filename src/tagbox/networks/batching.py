@@ -3,16 +3,13 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from tagbox.core.arrays import Pixels
 
-R = TypeVar("R")
 
-
-class Batcher(Generic[R]):
+class Batcher[R]:
     """Offers a function of stacked images as a function of one image.
 
     No call waits for a batch to fill: a batch is the images of one shape that arrived while `device` was busy.

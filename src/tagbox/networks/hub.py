@@ -9,6 +9,9 @@ from typing import Any
 from tagbox import progress
 from tagbox.errors import TagboxError
 
+LONGEST_TIMEOUT = 86_400
+"""In seconds. Machines behind a mirror may ask for decades, which overflows when the Hub's client connects."""
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -30,9 +33,10 @@ class Checkpoint:
         raise TagboxError(f"The download of {path} was cut short. Check the free disk space, and run again.")
 
     def _download(self, file_name: str, *, again: bool) -> Path:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
         from tqdm import tqdm
 
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
         description = f"Downloading {self.repository.split('/')[-1]} (MB)"
         with ExitStack() as steps:
 

@@ -23,19 +23,19 @@ class Linear(NamedTuple):
     matrix: Floats
     bias: Floats
 
-    def after(self, norm: Norm) -> "Linear":
+    def after(self, norm: Norm) -> Linear:
         """This layer with the gain and bias of the normalisation before it folded in."""
         return Linear(norm.gain[:, None] * self.matrix, norm.bias @ self.matrix + self.bias)
 
-    def scaled(self, factors: Floats) -> "Linear":
+    def scaled(self, factors: Floats) -> Linear:
         """This layer with its outputs multiplied by `factors`."""
         return Linear(self.matrix * factors, self.bias * factors)
 
-    def then(self, matrix: Floats) -> "Linear":
+    def then(self, matrix: Floats) -> Linear:
         """This layer with its outputs multiplied by `matrix`."""
         return Linear(self.matrix @ matrix, self.bias @ matrix)
 
-    def behind(self, matrix: Floats) -> "Linear":
+    def behind(self, matrix: Floats) -> Linear:
         """This layer with its inputs first multiplied by `matrix`."""
         return Linear(matrix @ self.matrix, self.bias)
 

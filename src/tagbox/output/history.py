@@ -32,7 +32,7 @@ class ProposedBoxes:
     corrected: frozenset[Key] = frozenset()
 
     @classmethod
-    def of(cls, findings: Findings) -> "ProposedBoxes":
+    def of(cls, findings: Findings) -> ProposedBoxes:
         """The kept boxes of a run."""
         boxes: dict[Key, Rows] = {}
         corrected = set()

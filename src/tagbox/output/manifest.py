@@ -21,7 +21,7 @@ class Stamp(NamedTuple):
     digest: str
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    def of(cls, path: Path) -> Stamp:
         """The file as it is now."""
         status = path.stat()
         with path.open("rb") as file:
@@ -75,7 +75,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         return Manifest(content["kind"], files, list(content["folders"]))
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise InputError(f"{path} is damaged, so your files cannot be told from ours. Choose another folder.") from None
 
 

@@ -107,7 +107,7 @@ def read_findings(folder: Path, file: str, images: Path | None = None) -> Findin
         found = [_image(image, boxes.classes, root, *sources.get(image.name, ("", (), None))) for image in boxes.images]
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise InputError(f"The summary in {folder} is damaged. Run `tagbox annotate` again.") from None
     return Findings(root, [ClassFindings(name) for name in boxes.classes], _still_there(found, root))
 

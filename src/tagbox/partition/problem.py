@@ -67,7 +67,7 @@ class Problem:
         """An upper bound on the objective J, which is tight for the labels that `assign` gives."""
         return -float(self.separations(weights, labels).sum())
 
-    def sample(self, most: int, rng: np.random.Generator) -> "Problem":
+    def sample(self, most: int, rng: np.random.Generator) -> Problem:
         """A problem with at most `most` rows of each kind and about the same objective."""
         if max(self.count, len(self.context)) <= most:
             return self

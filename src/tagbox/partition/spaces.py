@@ -33,14 +33,14 @@ class Space:
     origin: Floats
 
     @classmethod
-    def around(cls, feature_map: FeatureMap, data: Floats, context: Floats, parts: int) -> tuple["Space", Floats]:
+    def around(cls, feature_map: FeatureMap, data: Floats, context: Floats, parts: int) -> tuple[Space, Floats]:
         """The space centred for these points, and their features: the data's, then the context's."""
         # Taking out one point first keeps a large offset from using up float32's digits.
         anchor = feature_map(data[:1].astype(np.float64))[0]
         rows = cls(feature_map, anchor).features(data, context)
         means = [part.mean(axis=0, dtype=np.float64) for part in np.split(rows, [len(data)])]
         way = means[1] - means[0]
-        reach = np.sqrt(_variance(rows[: len(data)]) / max(way @ way, 1e-300))
+        reach = np.sqrt(_variance(rows[: len(data)]) / max(float(way @ way), 1e-300))
         shift = means[0] + CONTEXT_PULL / np.sqrt(max(parts - 1, 1)) * min(reach, 1) * way
         rows -= shift
         return cls(feature_map, anchor + shift), rows

@@ -37,7 +37,7 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
             held_out[label][index] = score
     classes = {}
     for label, (_, presence, obeyed, _, cues) in state.classes.items():
-        trust = np.ones(len(task.images))
+        trust: Floats = np.ones(len(task.images))
         held_out[label][sample], trust[sample] = presence.held_out, presence.trust
         if len(rest):  # The further scores show better how often tags are wrong.
             trust = fit_trust(held_out[label], task.tags[:, label], task.supervision(label).corrected)

@@ -94,7 +94,7 @@ def _class_terms(
         inside, ring = map(unit, inside_and_ring(best, image.grid(), settings.features.ring_width))
         regions = kept_regions(sources.evidence, settings.fusion.levels[1], settings.regions)
         objectness = image.candidates.objectness[sources.main.rows[:1]].sum()
-        rows.append([objectness, 1 - (inside * ring).sum(), np.log(area(best[0]) + 1e-5), support(best, regions)[0]])
+        rows.append(np.r_[objectness, 1 - (inside * ring).sum(), np.log(area(best) + 1e-5), support(best, regions)])
     objectness, outline, log_area, _ = np.median(rows, axis=0).tolist()
     auc = held_out_auc(own.presence.held_out, own.supervision.tagged) or USUAL_AUC
     return ScoreTerms(

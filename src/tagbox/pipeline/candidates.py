@@ -45,7 +45,7 @@ class CandidateEncoder:
     axes: list[Floats]
 
     @classmethod
-    def fit(cls, queries: Floats, features: Floats, settings: Settings) -> "CandidateEncoder":
+    def fit(cls, queries: Floats, features: Floats, settings: Settings) -> CandidateEncoder:
         """Learn the projection from the raw features of a sample of candidates."""
         embeddings, patches = np.hsplit(features, [queries.shape[1]])
         parts = zip([embeddings, *np.hsplit(patches, 2)], settings.candidates.widths, strict=True)

@@ -106,13 +106,13 @@ def fuse(boxes: Pool, weights: Floats, settings: Settings) -> Fused:
 def scores(fused: Fused, fusion: Fusion) -> Floats:
     """The chance that each box is right. None that is dropped scores above one that is kept."""
     chances = fusion.top_score * expit(fused.terms @ fusion.score_weights)
-    return np.where(fused.kept, chances, np.minimum(chances, chances[fused.kept].min()))
+    return np.asarray(np.where(fused.kept, chances, np.minimum(chances, chances[fused.kept].min())))
 
 
 def _name(xyxy: Floats, named: Floats, logits: Floats, settings: Settings) -> Floats:
     """From `sure`, which counts as zero."""
     least = NAME_LOGITS[0]
-    return support(xyxy, named, logits.clip(*NAME_LOGITS) - least) + least - settings.naming.sure
+    return np.asarray(support(xyxy, named, logits.clip(*NAME_LOGITS) - least) + least - settings.naming.sure)
 
 
 def _shape(xyxy: Floats, shapes: Floats, width: float) -> Floats:

@@ -107,7 +107,7 @@ class Detector:
     classes: dict[int, ClassModel]
     fine: FineEncoder | None = None
 
-    def only(self, labels: set[int]) -> "Detector":
+    def only(self, labels: set[int]) -> Detector:
         """The detector of some of its classes."""
         return replace(self, classes={k: model for k, model in self.classes.items() if k in labels})
 

@@ -66,7 +66,7 @@ class PyramidEncoder:
     axes: list[Floats]
 
     @classmethod
-    def fit(cls, images: Sequence[Sequence[Floats]], settings: Settings) -> "PyramidEncoder":
+    def fit(cls, images: Sequence[Sequence[Floats]], settings: Settings) -> PyramidEncoder:
         """Learn from the raw grids of some images."""
         means, axes = [], []
         for grids, width in zip(zip(*images, strict=True), settings.fine.widths, strict=True):

@@ -29,7 +29,7 @@ def regions(logits: Floats, level: float, settings: RegionSettings) -> tuple[Flo
     fine = cv2.resize(logits.astype(np.float32), None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR)
     heights = fine - min(level * fine.max(), fine.max() - 1)
     _, labels, stats, _ = cv2.connectedComponentsWithStats((heights > 0).astype(np.uint8), connectivity=4)
-    masses = np.bincount(labels.ravel(), heights.ravel())[1:]
+    masses = np.bincount(np.asarray(labels, np.int32).ravel(), heights.ravel())[1:]
     corners = np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]]) / np.tile(fine.shape[::-1], 2)
     order = np.argsort(-masses, kind="stable")
     return corners[order], masses[order] / masses.max() >= settings.least_mass

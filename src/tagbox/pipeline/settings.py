@@ -282,7 +282,7 @@ class Settings:
     dense: DenseSettings = field(default=DenseSettings())
     zoom: ZoomSettings = field(default=ZoomSettings())
 
-    def with_rounds(self, rounds: int | None) -> "Settings":
+    def with_rounds(self, rounds: int | None) -> Settings:
         """Apply `--rounds`. With 0 the presence model is still learned, to check the class, but moves no box."""
         if rounds is None:
             return self

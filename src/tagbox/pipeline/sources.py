@@ -42,11 +42,11 @@ class Sources(NamedTuple):
     anomaly: Floats | None
     dense: tuple[Floats, Floats] | None = None
 
-    def with_margins(self, margins: Floats) -> "Sources":
+    def with_margins(self, margins: Floats) -> Sources:
         """With the main source's boxes as the user would draw them."""
         return self._replace(main=self.main._replace(xyxy=with_margins(self.main.xyxy, margins).clip(0, 1)))
 
-    def with_dense(self, head: DenseHead | None, pyramid_of: PyramidOf, settings: Settings) -> "Sources":
+    def with_dense(self, head: DenseHead | None, pyramid_of: PyramidOf, settings: Settings) -> Sources:
         """With the boxes of a dense head, if there is one."""
         return self._replace(dense=dense_boxes(pyramid_of(head.cells), head.weights, settings.dense)) if head else self
 

@@ -66,7 +66,7 @@ class DetectorState:
     detector: Detector
     heads: Mapping[int, Folded] = field(default_factory=dict)
 
-    def with_models(self, models: Mapping[int, ClassModel]) -> "DetectorState":
+    def with_models(self, models: Mapping[int, ClassModel]) -> DetectorState:
         """The state with other models of some classes."""
         return replace(self, detector=replace(self.detector, classes={**self.detector.classes, **models}))
 

@@ -1,13 +1,10 @@
 """The named terms of the pipeline's linear scores."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from tagbox.core.arrays import Floats
-
-T = TypeVar("T")
 
 
 class Terms:
@@ -19,7 +16,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Cues(Terms, Generic[T]):
+class Cues[T](Terms):
     """What speaks for a candidate before any box has been chosen."""
 
     latent: T  # The presence model's score for the box, or for its best part.
@@ -33,7 +30,7 @@ class Cues(Terms, Generic[T]):
 
 
 @dataclass(frozen=True)
-class ObjectTerms(Terms, Generic[T]):
+class ObjectTerms[T](Terms):
     """What tells whether a box after an image's best is one more object."""
 
     bias: T
@@ -45,7 +42,7 @@ class ObjectTerms(Terms, Generic[T]):
 
 
 @dataclass(frozen=True)
-class BoxTerms(Terms, Generic[T]):
+class BoxTerms[T](Terms):
     """What tells whether a chosen candidate overlaps an object by half or more."""
 
     bias: T
@@ -55,7 +52,7 @@ class BoxTerms(Terms, Generic[T]):
 
 
 @dataclass(frozen=True)
-class RegionTerms(Terms, Generic[T]):
+class RegionTerms[T](Terms):
     """What tells whether a region's box overlaps an object by half or more. See `Cues`."""
 
     bias: T
@@ -65,7 +62,7 @@ class RegionTerms(Terms, Generic[T]):
 
 
 @dataclass(frozen=True)
-class FusionTerms(Terms, Generic[T]):
+class FusionTerms[T](Terms):
     """What speaks for a box of any source.
 
     The main source is the ranker in `accurate` and the regions in `fast`. A source's support for a box is its belief in
@@ -94,7 +91,7 @@ class FusionTerms(Terms, Generic[T]):
 
 
 @dataclass(frozen=True)
-class ScoreTerms(Terms, Generic[T]):
+class ScoreTerms[T](Terms):
     """What tells whether a kept box overlaps an object by half or more."""
 
     bias: T

@@ -151,7 +151,7 @@ class Findings:
         """The folders that hold the images."""
         return {image.source.content.parent for image in self.images if isinstance(image.source.content, Path)}
 
-    def keeping(self, min_score: float | None) -> "Findings":
+    def keeping(self, min_score: float | None) -> Findings:
         """The same findings, keeping every candidate that scores at least `min_score` if that is given."""
         if min_score is None:
             return self

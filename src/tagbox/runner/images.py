@@ -41,7 +41,7 @@ class DistinctImages:
     skipped: Sequence[Skipped]
 
     @classmethod
-    def of(cls, described: Sequence[Described | Skipped]) -> "DistinctImages":
+    def of(cls, described: Sequence[Described | Skipped]) -> DistinctImages:
         """Sort out what the feature store returned."""
         files = [item for item in described if isinstance(item, Described)]
         skipped = [item for item in described if isinstance(item, Skipped)]

@@ -52,7 +52,7 @@ class SearchIndex:
     inverted: InvertedFile
 
     @classmethod
-    def build(cls, images: Images, boxes: PathLike | BoxSet | None = None, *, random_state: int = 0) -> "SearchIndex":
+    def build(cls, images: Images, boxes: PathLike | BoxSet | None = None, *, random_state: int = 0) -> SearchIndex:
         """Index a folder, files or pictures in memory.
 
         `boxes` is a `BoxSet`, an output folder or an annotation file. An image that has boxes contributes only the
@@ -104,7 +104,7 @@ class SearchIndex:
         write_index(Path(path).expanduser(), header, self.vocabulary.to_arrays() | lists)
 
     @classmethod
-    def load(cls, path: PathLike) -> "SearchIndex":
+    def load(cls, path: PathLike) -> SearchIndex:
         """Read what `save` wrote. Searching needs neither the images nor the cache."""
         with reading_index(Path(path).expanduser()) as (header, arrays):
             names, paths, vocabulary = header["names"], header["paths"], Vocabulary.from_arrays(arrays)

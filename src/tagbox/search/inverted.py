@@ -35,7 +35,7 @@ class InvertedFile:
             raise ValueError("The signatures do not fit the postings.")
 
     @classmethod
-    def build(cls, bags: Sequence[Bag], words: int) -> "InvertedFile":
+    def build(cls, bags: Sequence[Bag], words: int) -> InvertedFile:
         """File the bags of at least one image."""
         present, starts = np.concatenate([bag.words for bag in bags]), np.cumsum([0, *(len(bag.words) for bag in bags)])
         idf = _idf(np.bincount(present, minlength=words), len(bags))
