@@ -64,6 +64,9 @@ class BoxedImage:
         tags: Indices of the classes that it is tagged with, whether or not they have a box.
         ignored: Crowds and difficult objects of a truth file, which scoring passes over.
         untouched: The rows of `boxes` that a review tool marks as predictions that nobody changed.
+        corrected: The classes whose boxes here are marked as a person's.
+        submitted: Whether a review tool says that a person finished the image.
+        handout: The id under which tagbox handed the image out for review, if the format carries one.
     """
 
     name: str
@@ -72,6 +75,9 @@ class BoxedImage:
     tags: tuple[int, ...] = ()
     ignored: Boxes = field(default_factory=Boxes)
     untouched: tuple[int, ...] = ()
+    corrected: tuple[int, ...] = ()
+    submitted: bool = False
+    handout: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,6 +37,7 @@ class Dataset:
         tags: (images, classes). A row without a tag is background.
         skipped: The files and table rows that were left out, with the cause of each.
         columns: The columns that were read, if the tags came from a table.
+        sampled: Whether it is only a `sample`, whose output must not replace that of a full run.
     """
 
     root: Path | None
@@ -45,6 +46,7 @@ class Dataset:
     tags: Mask
     skipped: tuple[Skipped, ...] = ()
     columns: TableColumns | None = None
+    sampled: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tags", np.asarray(self.tags, bool))
@@ -133,7 +135,7 @@ class Dataset:
         order = np.random.default_rng(seed).permutation(len(self))
         groups = np.column_stack([self.tags, ~self.tags.any(1)])[order]
         rows = np.sort(order[(groups & (groups.cumsum(0) <= n)).any(1)])
-        return replace(self, images=tuple(self.images[row] for row in rows), tags=self.tags[rows])
+        return replace(self, images=tuple(self.images[row] for row in rows), tags=self.tags[rows], sampled=True)
 
 
 def _titles(given: str | Sequence[str] | None) -> tuple[str, ...]:

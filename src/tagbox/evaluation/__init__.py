@@ -5,7 +5,7 @@ from pathlib import Path
 from tagbox.core.boxes import BoxSet
 from tagbox.data.sources import PathLike
 from tagbox.evaluation.scores import ClassScores, Evaluation, Figures, score_boxes
-from tagbox.formats.reading import as_box_set, read_boxes
+from tagbox.formats.reading import as_truth, read_boxes
 
 __all__ = ["ClassScores", "Evaluation", "Figures", "evaluate"]
 
@@ -22,4 +22,4 @@ def evaluate(predicted: BoxSet | PathLike, truth: BoxSet | PathLike, candidates:
         if candidates is None and (listed := Path(predicted).expanduser() / "candidates.json").is_file():
             candidates = read_boxes(listed)
         predicted = read_boxes(predicted)
-    return score_boxes(predicted, as_box_set(truth), candidates)
+    return score_boxes(predicted, as_truth(truth), candidates)
