@@ -1,31 +1,34 @@
 """Tags in, boxes out: the estimator that runs any of the methods."""
 
 import logging
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-from tagbox.core.boxes import BoxSet
+import numpy as np
+
 from tagbox.data.dataset import Dataset
 from tagbox.data.images import ImageSource
 from tagbox.data.sources import Images, PathLike, image_sources
 from tagbox.errors import InputError, TagboxError
-from tagbox.formats.reading import as_box_set
 from tagbox.output.annotations import Annotations
-from tagbox.output.corrections import find_corrections
-from tagbox.output.history import ProposedBoxes, recall, remember
+from tagbox.output.applying import corrected_findings, corrected_job
+from tagbox.output.folder import finish_interrupted
+from tagbox.output.handouts import Handout
+from tagbox.output.history import BatchFile, History, KnownBoxes, read_batches
+from tagbox.output.importing import Batch
 from tagbox.output.model_file import read_model, write_model
+from tagbox.output.summary import read_summary
 from tagbox.pipeline.settings import Settings
-from tagbox.runner.findings import Findings
+from tagbox.runner.findings import Findings, continued
 from tagbox.runner.fitting import Fit, Job, fit_job
 from tagbox.runner.images import learnable
 from tagbox.runner.model import Model
 from tagbox.runner.predicting import predict_images
 from tagbox.runner.prompts import prompts_by_label
-from tagbox.runner.runner import open_runner
+from tagbox.runner.runner import Runner, open_runner
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +48,15 @@ class Annotator:
     Attributes:
         annotations_: The boxes of the images that `fit` was given.
         model_: What `predict` needs.
-        fit_: What `refit` needs.
+        batches_: What each batch of `boxes` added to the corrections.
+        fit_, history_: What `refit` needs.
     """
 
     annotations_: Annotations
     model_: Model
+    batches_: list[Batch]
     fit_: Fit
+    history_: History
 
     def __init__(
         self,
@@ -91,32 +97,39 @@ class Annotator:
         """The class names that labels index."""
         return tuple(item.name for item in self._fitted().classes)
 
-    def fit(self, dataset: Dataset, boxes: PathLike | BoxSet | None = None, *, near: Iterable[PathLike] = ()) -> Self:
+    def fit(self, dataset: Dataset, boxes: KnownBoxes | None = None, *, output: PathLike | None = None) -> Self:
         """Learn every class and box its tagged images.
 
         Args:
             dataset: The images and their tags.
-            boxes: Boxes that the user drew or corrected. Our own boxes among them are recognised and passed over.
-            near: More places at or beside which earlier output folders may lie, to recognise those boxes by.
+            boxes: Boxes that the user drew or corrected: a path, a `BoxSet`, or a list of those, the later winning.
+            output: The output folder to go on from: its corrections and class ids hold, and `boxes` are compared with
+                what it handed out. It need not exist, and only `annotations_.save` writes to it.
         """
         self._check(dataset)
+        history = History(None if output is None else Path(output).expanduser().resolve())
+        if history.folder:
+            finish_interrupted(history.folder)
+            dataset = _continued(dataset, list(read_summary(history.folder).get("classes", ())))
         prompts = prompts_by_label({} if self.prompts is None else self.prompts, dataset.classes, self.method)
-        file = None if boxes is None else as_box_set(boxes)
-        rounds = None if self.rounds is None else int(self.rounds)
+        files, rounds = _files(boxes, dataset), None if self.rounds is None else int(self.rounds)
         with open_runner(self.method, self.device, self.ray, self.settings) as runner:
             images = runner.describe(dataset.images)
             job = Job(dataset, images, self.method, self.settings, rounds, int(self.random_state), prompts)
-            if file is not None:
-                job = _corrected(job, file, [*near, boxes], lambda: fit_job(runner, job).findings)
-            return self._keep(fit_job(runner, job))
+            return self._learn(runner, job, history, files)
 
-    def refit(self, boxes: PathLike | BoxSet) -> Self:
-        """Add `boxes` to those given so far and learn again, from the features that `fit` holds in memory."""
+    def refit(self, boxes: KnownBoxes | None = None) -> Self:
+        """Add `boxes` to the corrections and learn again, from the features that `fit` holds in memory.
+
+        What the output folder's record has gained meanwhile is learned from too.
+        """
         if not hasattr(self, "fit_"):
             raise TagboxError("refit goes on from fit, which this Annotator has not run. Call fit(dataset, boxes).")
-        job = _corrected(self.fit_.job, as_box_set(boxes), [boxes], lambda: self.fit_.findings)
+        job, files = self.fit_.job, _files(boxes, self.fit_.job.dataset)
+        if files:
+            self.history_.handouts.append(Handout.of(self.annotations_.findings))
         with open_runner(job.method, self.device, self.ray, job.settings) as runner:
-            return self._keep(fit_job(runner, job, self.fit_.state))
+            return self._learn(runner, job, self.history_, files, self.fit_.state)
 
     def predict(self, images: Images | Dataset, *, exclude: Iterable[PathLike] = ()) -> Annotations:
         """Box the learned classes in untagged images. An image that shows none gets no box.
@@ -143,9 +156,14 @@ class Annotator:
         annotator.model_ = model
         return annotator
 
-    def _keep(self, fit: Fit) -> Self:
-        self.fit_, self.model_ = fit, fit.model
-        self.annotations_ = _annotations(fit.findings, fit.job.dataset.images, fit.model)
+    def _learn(self, runner: Runner, job: Job, history: History, files: list[BatchFile], state: Any = None) -> Self:
+        batches = history.add(files, job.images.files, job.dataset.classes) if files else []
+        record = history.record()
+        fit = fit_job(runner, corrected_job(job, record), state)
+        warnings = [*fit.findings.warnings, *(warning for batch in batches for warning in batch.warnings)]
+        findings = corrected_findings(replace(fit.findings, warnings=warnings), record)
+        self.fit_, self.model_, self.history_, self.batches_ = fit, fit.model, history, batches
+        self.annotations_ = _annotations(findings, job.dataset.images, fit.model, history)
         return self
 
     def _fitted(self) -> Model:
@@ -163,21 +181,25 @@ class Annotator:
         learnable(dataset.tags, dataset.classes)
 
 
-def _corrected(job: Job, file: BoxSet, near: Iterable[object], ours: Callable[[], Findings]) -> Job:
-    """The job with the user's work in `file` added. Our own boxes are told by the history at `near`, or `ours`."""
-    places = [Path(place).expanduser() for place in near if isinstance(place, str | os.PathLike)]
-    history = recall({image.digest for image in job.images.distinct}, places)
-    found = find_corrections(file, job.images.files, job.dataset, history, lambda: ProposedBoxes.of(ours()))
-    earlier = {key: xyxy for key, xyxy in job.corrections.boxes.items() if key not in found.boxes}
-    return replace(job, corrections=replace(found, boxes={**earlier, **found.boxes}))
+def _files(boxes: KnownBoxes | None, dataset: Dataset) -> list[BatchFile]:
+    return [] if boxes is None else list(read_batches(boxes, (image.name for image in dataset.images)))
 
 
-def _annotations(findings: Findings, sources: Sequence[ImageSource], model: Model | None = None) -> Annotations:
-    """Log what the user should know, and record the boxes as ours."""
+def _continued(dataset: Dataset, earlier: Sequence[str]) -> Dataset:
+    """The dataset with the earlier classes at their labels, so that the model numbers them as the folder does."""
+    classes, labels = continued(earlier, dataset.classes)
+    tags = np.zeros((len(dataset), len(classes)), bool)
+    tags[:, labels] = dataset.tags
+    return replace(dataset, classes=classes, tags=tags)
+
+
+def _annotations(
+    findings: Findings, sources: Sequence[ImageSource], model: Model | None = None, history: History | None = None
+) -> Annotations:
+    """Log what the user should know."""
     for warning in findings.warnings:
         log.warning("%s", warning)
     for item in findings.classes:
         if item.unresolved:
             log.warning("The class '%s' is unresolved and gets no boxes: %s.", item.name, item.unresolved)
-    remember(ProposedBoxes.of(findings))
-    return Annotations(findings, tuple(source.name for source in sources), model)
+    return Annotations(findings, tuple(source.name for source in sources), model, history)

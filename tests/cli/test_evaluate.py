@@ -26,8 +26,8 @@ def sets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sets")
     sources = {image.name: ImageSource(image.name, Image.new("RGB", (60, 40))) for image in two_images(30).images}
     for name in FORMATS[:5]:
-        write_format(name, two_images(15), sources, folder / "predicted" / name, val=0)
-        write_format(name, two_images(30), sources, folder / "truth" / name, val=0)
+        write_format(name, two_images(15), sources, folder / "predicted" / name)
+        write_format(name, two_images(30), sources, folder / "truth" / name)
     return folder
 
 

@@ -46,7 +46,7 @@ def test_random_boxes_come_back_clipped(name, seed, tmp_path):
         written.append(BoxedImage(f"{number}.jpg", size_wh, Boxes.join([boxes, Boxes([[95, 0, 99, 9]], [0], [1])])))
         clipped.append(replace(written[-1], boxes=replace(boxes, xyxy=boxes.xyxy.clip(0, size_wh * 2))))
     sources = {image.name: ImageSource(image.name, Image.new("RGB", image.size_wh)) for image in written}
-    write_format(name, BoxSet(("a", "b", "010"), tuple(written)), sources, tmp_path, val=0)
+    write_format(name, BoxSet(("a", "b", "010"), tuple(written)), sources, tmp_path)
     assert_same(read_boxes(tmp_path), BoxSet(("a", "b", "010"), tuple(clipped)), 0.5 if name == "voc" else 0.006)
 
 
@@ -54,7 +54,7 @@ def test_random_boxes_come_back_clipped(name, seed, tmp_path):
 def test_a_backslash_in_a_name_comes_back(exports, name, tmp_path):
     image = replace(exports.boxes.images[0], name="a\\0.jpg")
     boxes = replace(exports.boxes, images=(image, *exports.boxes.images[:3]))
-    write_format(name, boxes, exports.sources | {image.name: exports.sources["b/0.jpg"]}, tmp_path / name, val=0)
+    write_format(name, boxes, exports.sources | {image.name: exports.sources["b/0.jpg"]}, tmp_path / name)
     assert_same(read_boxes(tmp_path / name), boxes, 1e-4)
     write_coco(boxes, tmp_path / "own.json")
     assert read_coco(tmp_path / "own.json").images[0].name == image.name

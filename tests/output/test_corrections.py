@@ -1,92 +1,186 @@
 """The loop: annotate, correct a few boxes in a review tool, annotate again."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from blobs import SIZE_WH, Blobs, picture
+from blobs import SIZE_WH, picture
 from PIL import Image
+from reviewing import CLASSES, drawn, edited, image_in, review, submitted, summary, taught
 
 from tagbox import Annotator, BoxedImage, Boxes, BoxSet, Dataset, InputError, read_boxes
-from tagbox.formats import write_format
-from tagbox.formats.alignment import align
 from tagbox.formats.coco import write_coco
+from tagbox.output.record import Act, append_acts, read_record
 
 pytestmark = pytest.mark.usefixtures("truth")
 
-CLASSES = ("green", "red")
+FIVE = ["coco", "yolo", "voc", "cvat", "label-studio"]
+BOX, OTHER = [10, 11, 50, 61], [5, 6, 70, 80]
 
 
-def drawn(label, *rows):
-    return Boxes(np.array(rows), [CLASSES.index(label)] * len(rows), [1] * len(rows))
+def fit(boxes=None, **options):
+    return Annotator("blobs").fit(Dataset.from_folder("photos"), boxes, **options)
 
 
-def edited(boxes, changes):
-    images = (replace(image, boxes=changes.get(image.name, image.boxes)) for image in boxes.images)
-    return BoxSet(boxes.classes, tuple(replace(image, tags=()) for image in images))
+def one(name, *row):
+    return BoxSet(CLASSES, (BoxedImage(name, SIZE_WH, drawn("red", row)),))
 
 
-def review(export, name, changes, folder):
-    """As a review tool would: read the whole task, change some images, and export the whole task."""
-    sources = {source.name: source for source in Dataset.from_folder("photos").images}
-    task = align(read_boxes(export), dict.fromkeys(sources, SIZE_WH), CLASSES).boxes
-    write_format(name, edited(task, changes), sources, Path(folder), val=0)
+def rows(name, folder="out"):
+    return image_in(folder, name).boxes.xyxy.round(2).tolist()
 
 
-def taught():
-    task = Blobs.last_task
-    return {task.images[index].source.name: xyxy for (index, _), xyxy in task.corrections.items() if len(xyxy)}
-
-
-def boxes_of(folder, name):
-    return next(image for image in read_boxes(folder).images if image.name == name)
-
-
-def fit(boxes=None):
-    return Annotator("blobs").fit(Dataset.from_folder("photos"), boxes).annotations_
-
-
-@pytest.mark.parametrize("name", ["coco", "yolo", "voc", "cvat", "label-studio"])
-def test_only_the_users_work_counts_over_three_rounds(tagbox, name):
-    tagbox(f"annotate photos -o out1 --format {name}")
-    assert "teach nothing" in tagbox(f"annotate photos -o out1 --boxes out1/{name} --format {name}").err
-    assert not taught()
-
-    first = boxes_of("out1", "red/0.png").boxes
+@pytest.mark.parametrize("name", FIVE)
+def test_only_the_users_work_counts_and_every_later_run_has_it(tagbox, name):
+    tagbox(f"annotate photos -o out --format {name}")
+    first, third = image_in("out", "red/0.png").boxes, rows("red/3.png")
     changes = {
-        "red/1.png": drawn("red", [10, 11, 50, 61]),
+        "red/1.png": drawn("red", BOX),
         "red/0.png": first[:1],
         "red/2.png": Boxes(),
         "background/0.png": drawn("green", [1, 2, 30, 40]),
     }
-    review(f"out1/{name}", name, changes, "review1")
-    tagbox(f"annotate photos -o out2 --boxes review1 --format {name}")
+    review(f"out/{name}", name, changes, "review1")
+    review(f"out/{name}", name, {"green/2.png": drawn("green", BOX)}, "colleague")
+    said = tagbox("annotate photos -o out --boxes review1").out
+    assert "in 4 images (3 drawn" in said
+    assert "Tags that this removed (1):\n  red/2.png (red)" in said
     assert taught().keys() == {"red/1.png", "red/0.png", "background/0.png"}
-    assert boxes_of("out2", "red/2.png").tags == ()
-    assert boxes_of("out2", "background/0.png").tags == (0,)
-    assert abs(boxes_of("out2", "red/3.png").boxes.xyxy - boxes_of("out1", "red/3.png").boxes.xyxy).max() > 3
+    assert (image_in("out", "red/2.png").tags, image_in("out", "background/0.png").tags) == ((), (0,))
+    assert abs(np.subtract(rows("red/3.png"), third)).max() > 3
 
-    changes["green/1.png"] = drawn("green", [5, 6, 70, 80])
-    review(f"out2/{name}", name, {"green/1.png": changes["green/1.png"]}, "review2")
-    tagbox("annotate photos -o out2 --boxes review2")
+    review(f"out/{name}", name, {"green/1.png": drawn("green", OTHER)}, "review2")
+    tagbox("annotate photos -o out --boxes review2 --boxes colleague")
+    tagbox("annotate photos -o out")
+    changes |= {"green/1.png": drawn("green", OTHER), "green/2.png": drawn("green", BOX)}
     assert taught().keys() == changes.keys() - {"red/2.png"}
     for image, boxes in changes.items():
-        np.testing.assert_allclose(boxes_of("out2", image).boxes.xyxy, boxes.xyxy, atol=0.5 if name == "voc" else 0.01)
-
-    tagbox("annotate photos -o out3 --boxes review1")
-    assert taught().keys() == {"red/1.png", "red/0.png", "background/0.png"}
+        np.testing.assert_allclose(image_in("out", image).boxes.xyxy, boxes.xyxy, atol=0.5 if name == "voc" else 0.01)
 
 
-@pytest.mark.parametrize("lost", [["cache"], ["work/out1"], ["cache", "work/out1"]])
-def test_our_boxes_are_recognised_without_the_cache_or_the_old_folder(tagbox, tmp_path, lost):
-    tagbox("annotate photos -o out1 --format voc")
-    review("out1/voc", "voc", {"red/1.png": drawn("red", [10, 11, 50, 61])}, tmp_path / "downloads" / "task")
-    for folder in lost:
-        shutil.rmtree(tmp_path / folder)
-    tagbox("annotate photos -o out2 --boxes", tmp_path / "downloads" / "task")
+@pytest.mark.parametrize("name", FIVE)
+def test_deleted_boxes_stay_deleted_however_much_else_has_moved(tagbox, truth, name):
+    tagbox(f"annotate photos -o out --format {name}")
+    emptied = {f"{colour}/{number}.png": Boxes() for colour in CLASSES for number in (0, 1)}
+    moved = {f"{colour}/{number}.png": drawn(colour, BOX) for colour in CLASSES for number in (2, 3, 4)}
+    review(f"out/{name}", name, emptied | moved, "task")
+    tagbox("annotate photos -o out --boxes task")
+    assert {item["image"] for item in summary()["removed_tags"]} == emptied.keys()
+    assert taught().keys() == moved.keys()
+
+
+def test_a_folder_of_batches_goes_by_name_and_each_counts_once(tagbox):
+    tagbox("annotate photos -o out --format cvat")
+    review("out/cvat", "cvat", {"red/1.png": drawn("red", BOX), "red/2.png": drawn("red", BOX)}, "batches/week9")
+    review("out/cvat", "cvat", {"red/1.png": drawn("red", OTHER)}, "later")
+    shutil.make_archive("batches/week10", "zip", "later")
+    assert "in place of 1 earlier one" in tagbox("annotate photos -o out --boxes batches").out
+    assert (rows("red/1.png"), rows("red/2.png")) == ([OTHER], [BOX])
+    tagbox("withdraw out red/2.png")
+    assert tagbox("annotate photos -o out --boxes batches").out.count("nothing new") == 2
     assert taught().keys() == {"red/1.png"}
+    tagbox("withdraw out --from batches/week10.zip")
+    tagbox("annotate photos -o out")
+    assert rows("red/1.png") == [BOX]
+
+
+@pytest.mark.parametrize("name", ["yolo", "label-studio"])
+def test_a_second_export_of_one_task_may_delete_what_the_first_drew(tagbox, name):
+    tagbox(f"annotate photos -o out --format {name}")
+    changes = {"red/1.png": drawn("red", BOX), "background/0.png": drawn("red", BOX)}
+    review(f"out/{name}", name, changes, "monday")
+    review(f"out/{name}", name, changes | {"background/0.png": Boxes()}, "tuesday")
+    tagbox("annotate photos -o out --boxes monday")
+    act = read_record(Path("out")).acts[-1]
+    append_acts(Path("out"), [Act(image=act.image, digest=act.digest, size_wh=SIZE_WH, boxes={"red": [OTHER]})])
+    tagbox("annotate photos -o out --boxes tuesday")
+    assert {image: xyxy.tolist() for image, xyxy in taught().items()} == {"red/1.png": [OTHER]}
+
+
+def test_label_studio_confirms_what_is_submitted_and_says_nothing_of_the_rest(tagbox):
+    tagbox("annotate photos -o out --format label-studio")
+    before = rows("red/3.png")
+    *_, right, skipped, waiting = json.loads(Path("out/label-studio/tasks.json").read_bytes())
+    skipped["annotations"] = [{"result": [], "was_cancelled": True}]
+    Path("tasks.json").write_text(json.dumps([submitted(right), skipped, waiting]))
+    assert "(1 confirmed, 1 absent); 2 images not done yet" in tagbox("annotate photos -o out --boxes tasks.json").out
+    assert (taught().keys(), rows("red/3.png"), summary()["removed_tags"]) == ({"red/3.png"}, before, [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count", "confirmed"),
+    [
+        (">false<", ">true<", 1, 1),
+        ('"auto"', '"semi-auto"', 1, 1),
+        ('"auto"', '"manual"', 1, 1),
+        ('"auto"', '"manual"', -1, 0),
+    ],
+)
+def test_cvat_confirms_by_a_tick_or_by_its_source(old, new, count, confirmed):
+    annotator = fit()
+    annotator.annotations_.export("task", "cvat")
+    head, mark, images = Path("task/annotations.xml").read_text().partition("</meta>")
+    Path("back.xml").write_text(head + mark + images.replace(old, new, count))
+    assert [act.confirmed for act in annotator.refit("back.xml").batches_[0].acts] == [("green",)] * confirmed
+
+
+def test_renaming_loses_nothing_and_a_changed_photo_is_set_aside(tagbox):
+    tagbox("annotate photos -o out --format yolo")
+    review("out/yolo", "yolo", {"red/1.png": drawn("red", BOX), "red/2.png": drawn("red", BOX)}, "task")
+    Path("photos/red/1.png").rename("photos/red/renamed.png")
+    Path("photos/red/2.png").rename("kept.png")
+    for number in (1, 2, 3):
+        Image.fromarray(picture(60 + number, "red")[0]).save(f"photos/red/{number}.png")
+    tagbox("annotate photos -o out")
+    assert "has changed since: those of 1 image, red/2.png" in tagbox("annotate photos -o out --boxes task").err
+    assert (taught().keys(), len(summary()["set_aside"])) == ({"red/renamed.png"}, 1)
+    Path("kept.png").rename("photos/red/back.png")
+    assert "set aside" not in tagbox("annotate photos -o out").err
+    assert taught().keys() == {"red/renamed.png", "red/back.png"}
+
+
+def test_withdrawing_brings_back_the_tag_and_our_boxes(tagbox):
+    tagbox("annotate photos -o out --format cvat")
+    before = Path("out/annotations.json").read_bytes()
+    review("out/cvat", "cvat", {"red/1.png": Boxes(), "green/1.png": drawn("green", BOX)}, "task")
+    tagbox("annotate photos -o out --boxes task")
+    assert "no correction of red/2.png" in tagbox("withdraw out red/1.png red/2.png", code=1).err
+    assert "Say what" in tagbox("withdraw out", code=1).err
+    tagbox("withdraw out photos/red/1.png")
+    tagbox("withdraw out --class GREEN")
+    assert "16 images" in tagbox("export out --format coco -o coco").out
+    tagbox("annotate photos -o out")
+    assert Path("out/annotations.json").read_bytes() == before
+
+
+def test_another_folder_takes_the_corrections_of_an_output_folder_or_its_record(tagbox):
+    fit(one("red/1.png", *BOX)).annotations_.save("out")
+    shutil.copy("out/corrections.jsonl", "backup.jsonl")
+    for number, source in enumerate(["out", "backup.jsonl"] * 2):
+        tagbox(f"annotate photos -o new{number % 2} --boxes {source}")
+        assert (taught().keys(), len(read_record(Path(f"new{number % 2}")).acts)) == ({"red/1.png"}, 1)
+
+
+def test_scored_boxes_that_the_folder_never_handed_out_are_not_taken_for_the_users(tagbox):
+    tagbox("annotate photos -o out --format coco")
+    review("out/coco", "coco", {"red/1.png": drawn("red", BOX)}, "task")
+    assert "output folder that it came from" in tagbox("annotate photos -o other --boxes task", code=1).err
+
+
+def test_python_goes_on_from_a_folder_and_never_saves_over_its_corrections():
+    for _ in range(2):
+        fit(one("red/1.png", *BOX)).annotations_.save("out")
+    with pytest.raises(InputError, match=r"fit\(dataset, output="):
+        fit().annotations_.save("out")
+    annotations = fit(one("red/2.png", *BOX), output="out").annotations_
+    act = read_record(Path("out")).acts[0]
+    append_acts(Path("out"), [Act(image=act.image, digest=act.digest, size_wh=SIZE_WH, boxes={"red": [OTHER]})])
+    annotations.save("out")
+    annotations.save("out")
+    assert (rows("red/1.png"), rows("red/2.png"), len(read_record(Path("out")).acts)) == ([OTHER], [BOX], 3)
 
 
 def test_a_whole_set_drawn_by_the_user_is_all_known(truth):
@@ -96,56 +190,49 @@ def test_a_whole_set_drawn_by_the_user_is_all_known(truth):
 
 
 def test_an_export_with_another_threshold_is_ours_too(tagbox):
-    tagbox("annotate photos -o out")
+    tagbox("annotate photos -o out --format yolo")
     tagbox("export out --format cvat -o task --min-score 0.1")
-    review("task", "cvat", {"red/1.png": boxes_of("out", "red/1.png").boxes}, "review")
-    tagbox("annotate photos -o out --boxes review")
+    review("task", "cvat", {"red/1.png": image_in("out", "red/1.png").boxes}, "review")
+    assert "teaches nothing" in tagbox("annotate photos -o out --boxes out/yolo --boxes review").err
     assert taught().keys() == {"red/1.png"}
 
 
 def test_edits_to_annotations_json_are_the_users_even_after_an_export(tagbox):
     tagbox("annotate photos -o out")
-    write_coco(edited(read_boxes("out"), {"red/1.png": drawn("red", [1, 2, 33, 44])}), Path("out/annotations.json"))
-    tagbox("export out --format yolo -o yolo")
-    tagbox("annotate photos -o out2 --boxes yolo")
+    write_coco(edited(read_boxes("out"), {"red/1.png": drawn("red", BOX)}), Path("out/annotations.json"))
+    tagbox("export out --format yolo -o out/yolo")
+    tagbox("annotate photos -o out2 --boxes out/yolo")
     assert taught().keys() == {"red/1.png"}
 
 
-@pytest.mark.parametrize("rounding", [np.floor, np.ceil, lambda xyxy: np.round(xyxy) + np.array([1, 1, 0, 0])])
-def test_other_tools_rounding(rounding):
-    ours = fit().box_set()
-    fit(edited(ours, {one.name: replace(one.boxes, xyxy=rounding(one.boxes.xyxy)) for one in ours.images}))
-    assert not taught()
-
-
-def test_a_nudge_counts_and_is_kept_exactly():
-    first = fit()
-    nudged = replace(first["red/1.png"], xyxy=first["red/1.png"].xyxy + np.array([0.25, 0, 0, 0]))
-    again = fit(edited(first.box_set(), {"red/1.png": nudged}))
-    assert taught().keys() == {"red/1.png"}
-    assert again["red/1.png"].xyxy.tolist() == nudged.xyxy.tolist()
-    assert again["red/1.png"].scores.tolist() == [1]
+@pytest.mark.parametrize(
+    "rounding", [np.asarray, np.floor, np.ceil, lambda xyxy: np.round(xyxy) + np.array([1, 1, 0, 0])]
+)
+@pytest.mark.parametrize("nudge", [[1, 0, 0, 0], [0, 0, 0, -1], [1, 1, 0, 0], [0.25, 0, 0, 0]])
+def test_a_nudge_counts_and_another_tools_rounding_does_not(rounding, nudge):
+    annotator = fit()
+    ours = annotator.annotations_.box_set()
+    back = {image.name: replace(image.boxes, xyxy=rounding(image.boxes.xyxy)) for image in ours.images}
+    back["red/1.png"] = nudged = replace(back["red/1.png"], xyxy=back["red/1.png"].xyxy + nudge)
+    again = annotator.refit(edited(ours, back)).annotations_["red/1.png"]
+    assert (taught().keys(), again.scores.tolist()) == ({"red/1.png"}, [1])
+    np.testing.assert_allclose(again.xyxy, nudged.xyxy, atol=1e-6)
 
 
 def test_boxes_drawn_afresh_leave_the_undrawn_images_alone(truth):
-    first = fit()
+    annotator = fit()
     changes = dict.fromkeys(truth, Boxes()) | {f"red/{n}.png": drawn("red", [n, 2, 90, 70]) for n in range(1, 5)}
     changes["red/5.png"] = drawn("red", *truth["red/5.png"])  # By chance within a pixel of ours.
-    again = fit(edited(first.box_set(), changes))
-    assert len(taught()) == 5
-    assert len(again["green/1.png"]) == 1
-
-
-def test_earlier_corrections_outlast_an_export_that_leaves_their_image_out():
-    second = fit(edited(fit().box_set(), {"red/1.png": drawn("red", [1, 2, 33, 44])})).box_set()
-    third = fit(replace(second, images=tuple(image for image in second.images if image.name != "red/1.png")))
-    assert third["red/1.png"].xyxy.tolist() == [[1, 2, 33, 44]]
+    again = annotator.refit(edited(annotator.annotations_.box_set(), changes)).annotations_
+    assert (len(taught()), len(again["green/1.png"]), annotator.batches_[0].undone) == (5, 1, 13)
 
 
 def test_a_correction_reaches_copies_and_is_clipped():
-    shutil.copy("photos/red/1.png", "photos/red/copy.png")
-    again = fit(edited(fit().box_set(), {"red/copy.png": drawn("red", [-5, 2, 33, 99])}))
-    assert again["red/1.png"].xyxy.tolist() == again["red/copy.png"].xyxy.tolist() == [[0, 2, 33, 80]]
+    shutil.copy("photos/red/1.png", "photos/red/0copy.png")
+    annotator = fit()
+    annotator.refit(edited(annotator.annotations_.box_set(), {"red/0copy.png": drawn("red", [-5, 2, 33, 99])}))
+    again = annotator.annotations_
+    assert again["red/1.png"].xyxy.tolist() == again["red/0copy.png"].xyxy.tolist() == [[0, 2, 33, 80]]
 
 
 def test_a_tools_own_mark_counts_when_there_is_no_record():
@@ -160,26 +247,25 @@ def test_boxes_for_other_images_or_classes_are_named():
         fit(BoxSet(CLASSES, (BoxedImage("x.png", SIZE_WH, box),)))
     with pytest.raises(InputError, match="labelled 'gren'"):
         fit(BoxSet(("gren",), (BoxedImage("red/0.png", SIZE_WH, box),)))
+    with pytest.raises(InputError, match="not int"):
+        fit(7)
     images = BoxedImage("red/0.png", SIZE_WH, Boxes.join([box, drawn("red", [1, 2, 3, 4])])), BoxedImage("x", SIZE_WH)
-    warnings = " ".join(fit(BoxSet(("cat", "RED"), images)).findings.warnings)
+    warnings = " ".join(fit(BoxSet(("cat", "RED"), images)).annotations_.findings.warnings)
     assert "'cat'" in warnings
     assert "'x'" in warnings
     assert taught().keys() == {"red/0.png"}
 
 
 def test_refit_adds_to_the_earlier_corrections_and_the_later_one_wins():
-    def one(name, *row):
-        return BoxSet(CLASSES, (BoxedImage(name, SIZE_WH, drawn("red", row)),))
-
-    annotator = Annotator("blobs").fit(Dataset.from_folder("photos"), one("red/1.png", 1, 2, 33, 44))
-    annotator.refit(one("red/2.png", 5, 5, 20, 20)).refit(one("red/2.png", 6, 6, 30, 30))
+    annotator = fit(one("red/1.png", 1, 2, 33, 44))
+    annotator.refit(one("red/2.png", *BOX)).refit([one("red/2.png", *OTHER), one("red/2.png", *BOX)])
     annotator.refit(edited(annotator.annotations_.box_set(), {"red/3.png": Boxes()}))
     assert taught().keys() == {"red/1.png", "red/2.png"}
     found = [annotator.annotations_[f"red/{number}.png"].xyxy.tolist() for number in (1, 2, 3)]
-    assert found == [[[1, 2, 33, 44]], [[6, 6, 30, 30]], []]
+    assert found == [[[1, 2, 33, 44]], [BOX], []]
 
 
 def test_a_corrected_tag_is_not_doubted():
     Image.fromarray(picture(50)[0]).save("photos/red/plain.png")
-    assert len(fit().findings.doubts) == 1
-    assert not fit(BoxSet(CLASSES, (BoxedImage("red/plain.png", SIZE_WH, drawn("red", [1, 2, 3, 4])),))).findings.doubts
+    assert len(fit().annotations_.findings.doubts) == 1
+    assert not fit(one("red/plain.png", 1, 2, 3, 4)).annotations_.findings.doubts

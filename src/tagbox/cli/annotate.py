@@ -24,7 +24,8 @@ def annotate(
         list[str] | None, typer.Option(metavar="CLASS=TEXT", help="Your words for what to box. May be repeated.")
     ] = None,
     boxes: Annotated[
-        Path | None, typer.Option(metavar="KNOWN", help="Boxes that you drew or corrected: kept, and learned from.")
+        list[Path] | None,
+        typer.Option(metavar="KNOWN", help="Boxes that you drew or corrected, to add to OUT's. May be repeated."),
     ] = None,
     method: Method = "accurate",
     rounds: Annotated[
@@ -38,15 +39,15 @@ def annotate(
 ) -> None:
     """Box the objects in tagged photos."""
     from tagbox.annotator import Annotator
-    from tagbox.cli.printing import print_dataset, print_outcome
+    from tagbox.cli.printing import print_batches, print_dataset, print_outcome
     from tagbox.data.dataset import Dataset
-    from tagbox.output.annotations import ANNOTATIONS
-    from tagbox.output.exporting import check_export
+    from tagbox.output.annotations import ANNOTATIONS, check_preview
     from tagbox.output.folder import check_output
     from tagbox.runner.prompts import parse_prompts
 
-    check_export(formats or ())
+    _check_formats(formats)
     check_output(output, ANNOTATIONS, inputs=[images, *(background or ())])
+    check_preview(output, bool(sample))
     dataset = Dataset.from_folder(
         images,
         background=background,
@@ -61,9 +62,10 @@ def annotate(
     print_dataset(dataset)
     prompts = parse_prompts(prompt or (), dataset.classes)
     annotator = Annotator(method, prompts=prompts, rounds=rounds, random_state=seed, device=device, ray=ray)
-    annotations = annotator.fit(dataset, boxes, near=[output]).annotations_
-    files = {"tags": str(tags) if tags else None, "boxes": str(boxes) if boxes else None}
-    annotations.save(output, formats or (), settings={"label": label, "sample": sample, **files})
+    annotations = annotator.fit(dataset, boxes, output=output).annotations_
+    files = {"tags": str(tags) if tags else None, "boxes": ", ".join(map(str, boxes)) if boxes else None}
+    annotations = annotations.save(output, formats or (), settings={"label": label, "sample": sample, **files})
+    print_batches(annotator.batches_, annotations.findings)
     print_outcome(annotations.findings, output)
 
 
@@ -79,12 +81,17 @@ def predict(
     from tagbox.annotator import Annotator
     from tagbox.cli.printing import print_outcome
     from tagbox.output.annotations import PREDICTIONS
-    from tagbox.output.exporting import check_export
     from tagbox.output.folder import check_output
 
-    check_export(formats or ())
+    _check_formats(formats)
     annotator = Annotator.load(model, device=device, ray=ray)
     check_output(output, PREDICTIONS, inputs=[images])
     annotations = annotator.predict(images, exclude=[output])
-    annotations.save(output, formats or (), settings={"model": str(model)})
-    print_outcome(annotations.findings, output)
+    print_outcome(annotations.save(output, formats or (), settings={"model": str(model)}).findings, output)
+
+
+def _check_formats(formats: list[str] | None) -> None:
+    from tagbox.formats.writing import check_format
+
+    for name in formats or ():
+        check_format(name)

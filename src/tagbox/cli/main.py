@@ -9,12 +9,13 @@ from typing import Annotated, NoReturn
 import typer
 
 import tagbox
-from tagbox.cli import annotate, cache, demo, evaluate, export, partition, search
+from tagbox.cli import annotate, cache, demo, evaluate, export, partition, search, withdraw
 from tagbox.errors import TagboxError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo.demo, annotate.annotate, annotate.predict, export.export, evaluate.evaluate, partition.partition):
     app.command()(command)
+app.command()(withdraw.withdraw)
 app.command()(search.index)
 app.command()(search.search)
 app.add_typer(cache.cache, name="cache")

@@ -1,10 +1,14 @@
 """What a run says before it starts and when it is done."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from tagbox.cli.console import out, plural, print_table
 from tagbox.data.dataset import Dataset
+from tagbox.data.tags import tag_key
+from tagbox.output.importing import Batch
+from tagbox.output.record import Record
 from tagbox.runner.findings import ClassFindings, Findings
 
 MOST_LISTED = 5
@@ -22,6 +26,26 @@ def print_dataset(dataset: Dataset) -> None:
         if count == len(dataset):
             out.print(f"Every image shows '{name}'. Photos without it (--background) would give better boxes.")
     out.print()
+
+
+def print_batches(batches: Sequence[Batch], findings: Findings) -> None:
+    """What each file of corrections added, and the tags that they removed."""
+    for batch in batches:
+        added = Record(batch.acts).standing.values()
+        kinds = Counter(
+            "absent" if not rows else "confirmed" if name in act.confirmed else "drawn" for name, rows, act in added
+        )
+        counts = ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("drawn", "confirmed", "absent") if kinds[kind])
+        images = plural(len({item.act.digest for item in added}), "image")
+        said = f"added {plural(len(added), 'correction')} in {images} ({counts})" if added else "nothing new"
+        said += f", in place of {plural(batch.replaced, 'earlier one')}" if batch.replaced else ""
+        said += f"; {plural(batch.undone, 'image')} not done yet" if batch.undone else ""
+        out.print(f"{batch.source}: {said}.")
+    new = Record([act for batch in batches for act in batch.acts]).standing
+    removed = [(image, name) for image, name in findings.removed_tags() if (image.digest, tag_key(name)) in new]
+    _print_some("Tags that this removed", [f"{image.source.name} ({name})" for image, name in removed])
+    if batches:
+        out.print()
 
 
 def print_outcome(findings: Findings, folder: Path) -> None:

@@ -51,7 +51,8 @@ def merge_classes(ours: Sequence[str], theirs: Sequence[str]) -> tuple[tuple[str
 def relabel(image: BoxedImage, labels: Ints) -> BoxedImage:
     """The image with each class at the place that `labels` gives it."""
     boxes, ignored = (Boxes(part.xyxy, labels[part.labels], part.scores) for part in (image.boxes, image.ignored))
-    return replace(image, boxes=boxes, ignored=ignored, tags=tuple(sorted(set(labels[list(image.tags)].tolist()))))
+    tags, corrected = (tuple(sorted(set(labels[list(part)].tolist()))) for part in (image.tags, image.corrected))
+    return replace(image, boxes=boxes, ignored=ignored, tags=tags, corrected=corrected)
 
 
 def _moved(image: BoxedImage, name: str, size_wh: tuple[int, int]) -> BoxedImage:

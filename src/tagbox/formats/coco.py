@@ -12,7 +12,7 @@ VERSION = "1"
 
 
 def write_coco(boxes: BoxSet, path: Path) -> None:
-    """Write every image, with its tags as `tag_ids` and each box with its `score`. Ids start at 1."""
+    """Write every image, with its tags as `tag_ids` and each box with its `score` and `source`. Ids start at 1."""
     document = {
         "info": {"description": "Boxes from tagbox", "version": VERSION},
         "licenses": [],
@@ -48,7 +48,7 @@ def is_coco(document: Any) -> bool:
 def parse_coco(document: Any, path: Path) -> BoxSet:
     """As `read_coco`, for a file that is already loaded."""
     with parsing(path, "COCO"):
-        classes = {category["id"]: str(category["name"]) for category in document["categories"]}
+        classes = {category["id"]: _name(category, "name") for category in document["categories"]}
         entries = {image["id"]: _entry(image, classes) for image in document["images"]}
         if len(entries) < len(document["images"]):
             raise ValueError("two images have the same id")
@@ -72,23 +72,32 @@ def _annotations(boxes: BoxSet) -> Iterator[dict[str, Any]]:
                 "iscrowd": int(record.ignored),
                 "segmentation": [],
                 "score": round(record.score, 6),
+                "source": record.source,
             }
+
+
+def _name(item: dict[str, Any], key: str) -> str:
+    if item[key] is None or not str(item[key]).strip():
+        raise ValueError(f"the entry with the id {item.get('id')} has no {key}")
+    return str(item[key])
 
 
 def _entry(image: dict[str, Any], classes: dict[Any, str]) -> Entry:
     size_wh = int(image.get("width") or 0), int(image.get("height") or 0)
     tags = [classes[tag] for tag in image.get("tag_ids", ()) if tag in classes]
-    return Entry(str(image["file_name"]), size_wh, tags=tags)
+    return Entry(_name(image, "file_name"), size_wh, tags=tags)
 
 
 def _record(annotation: dict[str, Any], classes: dict[Any, str]) -> Record:
-    """CVAT keeps a box's score and rotation among its `attributes`."""
+    """CVAT keeps a box's score, rotation and tick among its `attributes`."""
     xyxy, attributes = _extent(annotation), annotation.get("attributes") or {}
     if degrees := float(attributes.get("rotation") or 0):
         xyxy = enclosing(corners(*xyxy), degrees)
     score = annotation.get("score", attributes.get("score"))
     crowd = bool(int(annotation.get("iscrowd") or 0))
-    return Record(classes[annotation["category_id"]], xyxy, 1.0 if score in (None, "") else float(score), crowd)
+    corrected = annotation.get("source") == "manual" or attributes.get("confirmed") is True
+    label = classes[annotation["category_id"]]
+    return Record(label, xyxy, 1.0 if score in (None, "") else float(score), crowd, corrected=corrected)
 
 
 def _extent(annotation: dict[str, Any]) -> list[float]:

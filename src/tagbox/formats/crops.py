@@ -21,12 +21,14 @@ def write_crops(boxes: BoxSet, sources: Sources, folder: Path) -> None:
     def cut(image: BoxedImage, source: ImageSource) -> list[dict[str, object]]:
         rgb, (stem, suffix) = full_pixels(image, source), split_suffix(names[image.name])
         listing: list[dict[str, object]] = []
-        for number, (label, xyxy, score, *_) in enumerate(records(image, boxes.classes), 1):
+        for number, record in enumerate(records(image, boxes.classes), 1):
+            label, xyxy, score, *_ = record
             file = f"{folders[label]}/{stem}_{number}{'.jpg' if suffix in ('.jpg', '.jpeg') else '.png'}"
             (folder / folders[label]).mkdir(exist_ok=True)
             rows, columns = (slice(math.floor(xyxy[axis]), math.ceil(xyxy[axis + 2])) for axis in (1, 0))
             save_pixels(rgb[rows, columns], folder / file)
-            listing.append({"file": file, "image": image.name, "label": label, "xyxy": xyxy, "score": score})
+            box = {"label": label, "xyxy": xyxy, "score": score, "source": record.source}
+            listing.append({"file": file, "image": image.name, **box})
         return listing
 
     listings = each_image(cut, [image for image in boxes.images if len(image.boxes)], sources, "Cutting crops")

@@ -20,6 +20,7 @@ from tagbox.formats.records import Entry, Record, assemble, corners, enclosing, 
 Json = dict[str, Any]
 
 _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "labels")
+_HANDOUT = "tagbox_handout"
 
 
 def write_label_studio(boxes: BoxSet, folder: Path) -> None:
@@ -59,7 +60,7 @@ def parse_label_studio(tasks: list[Json], path: Path) -> BoxSet:
 
 def _task(image: BoxedImage, classes: Sequence[str]) -> Json:
     width, height = map(int, image.size_wh)
-    results = []
+    results: list[Json] = []
     for number, record in enumerate(records(image, classes)):
         x0, y0, x1, y1 = (np.array(record.xyxy) / (width, height, width, height) * 100).tolist()
         value = {
@@ -73,12 +74,18 @@ def _task(image: BoxedImage, classes: Sequence[str]) -> Json:
         results.append(
             {"id": f"box{number}", "type": "rectanglelabels", "from_name": "label", "to_name": "image"}
             | {"original_width": width, "original_height": height, "image_rotation": 0}
-            | {"value": value, "score": round(record.score, 6)}
+            | {
+                "value": value,
+                "score": round(record.score, 6),
+                "origin": "manual" if record.corrected else "prediction",
+            }
         )
-    score = min((result["score"] for result in results), default=0.0 if image.tags else 1.0)  # type: ignore[type-var]
+    score = min((result["score"] for result in results), default=0.0 if image.tags else 1.0)
     data = {
         "image": f"/data/local-files/?d={quote(f'images/{image.name}')}",
         "tags": ", ".join(classes[tag] for tag in image.tags),
+        "reviewed": ", ".join(classes[label] for label in image.corrected),
+        _HANDOUT: image.handout,
     }
     return {"data": data, "predictions": [{"model_version": "tagbox", "score": score, "result": results}]}
 
@@ -112,13 +119,14 @@ def _is_done(task: Json) -> bool:
 
 
 def _entry(task: Json) -> Entry:
-    entry = Entry(_image_name(task.get("data", task)), UNIT_SIZE, draft=not _is_done(task))
-    for result, untouched in _results(task):
+    data, done, results = task.get("data", task), _is_done(task), list(_results(task))
+    sizes = ((result.get("original_width"), result.get("original_height")) for result, _ in results)
+    size_wh = next(((int(width), int(height)) for width, height in sizes if width and height), UNIT_SIZE)
+    entry = Entry(_image_name(data), size_wh, draft=not done, submitted=done, handout=str(data.get(_HANDOUT) or ""))
+    for result, untouched in results:
         value = result.get("value", {})
         labels = next((value[key] for key in _LABEL_KEYS if value.get(key)), ())
         if labels and ("width" in value or "points" in value):
-            if not entry.records:
-                entry.size_wh = int(result.get("original_width") or 1), int(result.get("original_height") or 1)
             xyxy, score = _extent(value, entry.size_wh), result.get("score")
             entry.records += [
                 Record(label, xyxy, 1.0 if score is None else score, False, untouched) for label in labels

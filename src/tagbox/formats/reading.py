@@ -60,7 +60,7 @@ def _read_file(path: Path) -> BoxSet:
         return parse_document(load_document(path), path)
     if not names_a_class_list(path):
         raise InputError(f"Cannot tell the format of {path}. {_EXPECTED}.")
-    files = sorted(_files(path.parent))
+    files = sorted(visible_files(path.parent))
     return read_yolo([path], label_files(files), files, path.parent)
 
 
@@ -68,7 +68,7 @@ def _read_folder(folder: Path) -> BoxSet:
     is_output = any((folder / name).is_file() for name in (OUTPUT_MARKER, "candidates.json"))
     if is_output and (folder / "annotations.json").is_file():  # Beside it lie the lower scorers and the exports.
         return _read_file(folder / "annotations.json")
-    files = sorted(_files(folder))
+    files = sorted(visible_files(folder))
     tops = {file.relative_to(folder).parts[0] for file in files}
     if len(tops) == 1 and (inner := folder / min(tops)).is_dir():
         return _read_folder(inner)
@@ -114,7 +114,8 @@ def _counts(boxes: BoxSet) -> Counter[str]:
     return Counter(tag_key(boxes.classes[label]) for part in parts for label in part.labels)
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def visible_files(folder: Path) -> Iterator[Path]:
+    """The files below a folder, without hidden ones."""
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
         yield from (Path(parent, name) for name in names if not name.startswith("."))

@@ -22,6 +22,12 @@ class Record(NamedTuple):
     score: float = 1.0
     ignored: bool = False
     untouched: bool = False
+    corrected: bool = False
+
+    @property
+    def source(self) -> str:
+        """Who made it, in CVAT's words."""
+        return "manual" if self.corrected else "auto"
 
 
 @dataclass
@@ -33,6 +39,8 @@ class Entry:
     records: list[Record] = field(default_factory=list)
     tags: Sequence[str] = ()
     draft: bool = False
+    submitted: bool = False
+    handout: str = ""
 
 
 class Draft(BoxedImage):
@@ -53,7 +61,9 @@ def records(image: BoxedImage, classes: Sequence[str]) -> Iterator[Record]:
         if len(boxes):
             xyxy = boxes.xyxy if image.size_wh == UNKNOWN_SIZE else clip(boxes.xyxy, image.size_wh)
             rows = zip(boxes.labels.tolist(), xyxy.tolist(), boxes.scores.tolist(), area(xyxy) > 0, strict=True)
-            yield from (Record(classes[label], box, score, ignored) for label, box, score, seen in rows if seen)
+            for label, box, score, seen in rows:
+                if seen:
+                    yield Record(classes[label], box, score, ignored, corrected=label in image.corrected)
 
 
 def missing_tags(image: BoxedImage, classes: Sequence[str]) -> list[str]:
@@ -105,11 +115,13 @@ def _image(entry: Entry, index: dict[str, int]) -> BoxedImage:
     ignored = [record for record in drawn if record.ignored]
     tags = tuple(sorted({index[tag] for tag in entry.tags} | {index[record.label] for record in drawn}))
     untouched = tuple(row for row, record in enumerate(plain) if record.untouched)
+    corrected = tuple(sorted({index[record.label] for record in plain if record.corrected}))
     try:
         boxes = _boxes(plain, index), _boxes(ignored, index)
     except InputError as error:
         raise ValueError(f"a box of {entry.name} has a negative size or is not four numbers") from error
-    return (Draft if entry.draft else BoxedImage)(entry.name, entry.size_wh, boxes[0], tags, boxes[1], untouched)
+    marks = untouched, corrected, entry.submitted, entry.handout
+    return (Draft if entry.draft else BoxedImage)(entry.name, entry.size_wh, boxes[0], tags, boxes[1], *marks)
 
 
 def _boxes(rows: list[Record], index: dict[str, int]) -> Boxes:

@@ -1,33 +1,65 @@
-"""A seeded split into training and validation images."""
+"""A seeded split into training and validation images, which goes on from the sides that some already have."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from tagbox.core.arrays import Ints, Mask
+from tagbox.core.arrays import Floats, Ints, Mask
+from tagbox.core.boxes import BoxedImage
+from tagbox.data.images import read_image
+from tagbox.formats.copies import Sources, each_image
+
+TRAIN, VAL, NEW = 0, 1, -1
 
 
-def validation_mask(shows: Mask, groups: Ints, share: float, seed: int) -> Mask:
-    """Choose about `share` of each class, and of the background, without parting a group.
+def near_duplicates(images: Sequence[BoxedImage], sources: Sources) -> Ints:
+    """The number of each image's group of look-alikes."""
+    from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch  # scipy is slow to import.
 
-    Every class keeps an image for training, and gets one for validation if it can spare it.
+    sketches = each_image(
+        lambda _, source: sketch(read_image(source, SKETCH_SIDE).rgb), images, sources, "Finding near-duplicates"
+    )
+    return lookalike_groups(np.array(sketches))
+
+
+def validation_mask(strata: Mask, groups: Ints, sides: Ints, share: float, seed: int) -> Mask:
+    """Choose as nearly `share` of all images, and of each stratum, as whole groups allow.
+
+    No stratum loses its last training image.
 
     Args:
-        shows: (images, classes), whether the image has a box of the class.
+        strata: (images, strata): an image's classes, or background. An image in none does not count.
         groups: The number of each image's group of near-duplicates, from 0.
+        sides: TRAIN or VAL for an image that must stay there, else NEW. A new image joins its group.
         share: From 0 to 1.
         seed: The source of all randomness.
     """
-    strata = np.column_stack([shows, ~shows.any(1)])
-    counts = np.zeros((int(groups.max(initial=-1)) + 1, strata.shape[1]), int)
+    strata, count = np.column_stack([strata, strata.any(1)]), int(groups.max(initial=-1)) + 1
+    in_train, in_val = (np.isin(np.arange(count), groups[sides == side]) for side in (TRAIN, VAL))
+    held = np.where(sides == NEW, (in_val & ~in_train)[groups], sides == VAL)
+    counts = np.zeros((count, strata.shape[1]))
     np.add.at(counts, groups, strata)
-    total, taken = counts.sum(0), np.zeros(strata.shape[1], int)
-    chosen = np.zeros(len(counts), bool)
-    order = np.random.default_rng(seed).permutation(len(counts))
-    for stratum in np.argsort(total, kind="stable") if share else ():
-        members = order[(counts[order, stratum] > 0) & ~chosen[order]]
-        smallest = members[np.argsort(counts[members, stratum], kind="stable")]
-        for wanted, options in ((share * total[stratum], members), (None, smallest)):
-            for group in options:
-                closer = taken[stratum] + counts[group, stratum] / 2 < wanted if wanted else not taken[stratum]
-                if closer and ((taken + counts[group] < total) | (counts[group] == 0)).all():
-                    chosen[group], taken = True, taken + counts[group]
-    return chosen[groups]
+    free = np.flatnonzero(~in_train & ~in_val & (counts[:, -1] > 0))
+    free = np.random.default_rng(seed).permutation(free)
+    chosen = free[_choose(counts[free], strata[held].sum(0), strata.sum(0), share)]
+    return np.asarray(held | np.isin(groups, chosen))
+
+
+def _choose(counts: Floats, taken: Floats, total: Floats, share: float) -> Mask:
+    """Take the groups that fit, and then add or drop single groups for as long as that comes nearer."""
+    wanted, chosen = share * total, np.zeros(len(counts), bool)
+
+    def cost(held: Floats) -> float:
+        # Having no validation image at all counts as one more miss.
+        return float(((np.square(held - wanted) + 4 * (held == 0)) / np.maximum(total, 1)).sum())
+
+    limit, changed = np.ceil(wanted), True
+    while changed:
+        changed = limit is not total
+        for group, own in enumerate(counts):
+            trial = taken - own if chosen[group] else taken + own
+            allowed = chosen[group] or ((trial <= limit) & (trial < total) | (own == 0)).all()
+            if allowed and cost(trial) < cost(taken):
+                chosen[group], taken, changed = not chosen[group], trial, True
+        limit = total
+    return chosen

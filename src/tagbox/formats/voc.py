@@ -50,7 +50,7 @@ def _document(image: BoxedImage, classes: Sequence[str]) -> Element:
         sides = xmin, ymin, max(x1, xmin), max(y1, ymin)
         cut = xmin == 1 or ymin == 1 or x1 == width or y1 == height
         item = markup.add(root, "object", name=record.label, pose="Unspecified", truncated=int(cut))
-        markup.fill(item, difficult=int(record.ignored), score=round(record.score, 6))
+        markup.fill(item, difficult=int(record.ignored), score=round(record.score, 6), source=record.source)
         markup.add(item, "bndbox", **dict(zip(_SIDES, sides, strict=True)))
     return root
 
@@ -58,9 +58,11 @@ def _document(image: BoxedImage, classes: Sequence[str]) -> Element:
 def _entry(root: Element, stem: str, suffix: str) -> Entry:
     width, height = (int(float(root.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
     entry = Entry(stem + (suffix or split_suffix((root.findtext("filename") or "").strip())[1]), (width, height))
+    entry.submitted = root.get("verified") == "yes"  # labelImg's mark.
     for item in root.findall("object"):
         xmin, ymin, xmax, ymax = (float(markup.text(item, f"bndbox/{side}")) for side in _SIDES)
         difficult = (item.findtext("difficult") or "").strip().lower() in ("1", "true")
         xyxy = [max(xmin - 1, 0), max(ymin - 1, 0), xmax, ymax]
-        entry.records.append(Record(markup.text(item, "name"), xyxy, float(item.findtext("score") or 1), difficult))
+        score, corrected = float(item.findtext("score") or 1), item.findtext("source") == "manual"
+        entry.records.append(Record(markup.text(item, "name"), xyxy, score, difficult, corrected=corrected))
     return entry

@@ -1,26 +1,30 @@
 """The result of `fit` or `predict`."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from tagbox.core.boxes import Boxes, BoxSet
 from tagbox.data.images import Skipped
 from tagbox.data.sources import PathLike
+from tagbox.errors import InputError
 from tagbox.formats.coco import write_coco
 from tagbox.output.applying import corrected_findings
-from tagbox.output.exporting import VAL_SHARE, check_export, export_findings, export_kind, write_export
+from tagbox.output.exporting import Export, ExportOptions, export_findings, kept_exports
 from tagbox.output.folder import staged_output
-from tagbox.output.history import HISTORY, ProposedBoxes, read_history, write_history
-from tagbox.output.lasting import RECORD
+from tagbox.output.handouts import Handout
+from tagbox.output.history import History
 from tagbox.output.manifest import write_manifest
 from tagbox.output.model_file import write_model
-from tagbox.output.record import read_record
-from tagbox.output.summary import write_summary
+from tagbox.output.sides import read_split, store_split
+from tagbox.output.summary import is_preview, read_summary, write_summary
 from tagbox.report.review import write_report
 from tagbox.runner.findings import Findings
 from tagbox.runner.model import Model
+
+log = logging.getLogger(__name__)
 
 ANNOTATIONS, PREDICTIONS = "annotations", "predictions"
 """The kinds of output folder."""
@@ -36,11 +40,13 @@ class Annotations:
         findings: Everything that the run found.
         names: The name of each image.
         model: The model that was learned with these boxes, if any.
+        history: The corrections that were learned from, which `save` stores.
     """
 
     findings: Findings
     names: tuple[str, ...]
     model: Model | None = None
+    history: History | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -78,54 +84,94 @@ class Annotations:
         return self.findings.keeping(min_score).box_set()
 
     def export(
-        self, folder: PathLike, format: str, *, min_score: float | None = None, val: float = VAL_SHARE, seed: int = 0
+        self,
+        folder: PathLike,
+        format: str,
+        *,
+        min_score: float | None = None,
+        val: float | None = None,
+        seed: int = 0,
+        keep_incomplete: bool = False,
     ) -> tuple[Skipped, ...]:
-        """Write the images and boxes for another tool. Returns the images that the format leaves out.
+        """Write the images and boxes for another tool. Returns the images that are left out as unfit for training.
 
         Args:
             folder: New, empty, or an earlier export in the same format.
             format: "coco", "yolo", "voc", "cvat", "label-studio" or "crops".
             min_score: As for `box_set`.
-            val: The share of images that YOLO gets for validation.
-            seed: Chooses those images.
+            val: The share of images that YOLO and VOC get for validation. By default the last one given, or 0.2.
+            seed: Chooses among the images that have no side yet.
+            keep_incomplete: Leave out only the images with a tag that has no box.
         """
-        check_export([format], min_score)
-        findings = self.findings.keeping(min_score)
-        return export_findings(
-            findings, Path(folder).expanduser(), format, [ProposedBoxes.of(findings)], val=val, seed=seed
-        )
+        options, history = ExportOptions(format, min_score, val, seed, keep_incomplete), self.history or History()
+        export = export_findings(self.findings, Path(folder).expanduser(), options, history.folder)
+        history.handouts.append(export.handout)
+        return export.left_out
 
     def save(
         self, folder: PathLike, formats: Sequence[str] = (), *, settings: Mapping[str, str | int | None] | None = None
-    ) -> None:
+    ) -> "Annotations":
         """Write the output folder of `tagbox annotate` or `tagbox predict`, whole or not at all.
+
+        The folder's corrections, class ids and split hold, and its exports are brought up to date.
 
         Args:
             folder: New, empty, or an earlier output folder.
-            formats: Each is exported to a subfolder of its name.
+            formats: Each is exported to a subfolder of its name. If one is empty, the rest is written before the error.
             settings: More settings for the summary.
+
+        Returns:
+            The annotations as they were written.
         """
-        formats = [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
-        check_export(formats)
+        formats = [formats] if isinstance(formats, str) else formats
         folder, kind = Path(folder).expanduser(), PREDICTIONS if self.findings.predicted else ANNOTATIONS
         with staged_output(folder, kind, inputs=self.findings.folders()) as staged:
-            findings = corrected_findings(self.findings, read_record(folder)) if (folder / RECORD).exists() else None
-            replace(self, findings=findings or self.findings).write_files(staged, folder, formats, settings or {})
+            check_preview(folder, is_preview(self.findings.settings))
+            history = self.history.moved(folder) if self.history else History(folder)
+            written, empty = replace(self, history=history).write_files(staged, folder, formats, settings or {})
+        if self.history:
+            self.history.stored_in(folder)
+        for name, cause in empty.items():
+            if name in formats:
+                raise InputError(f"{folder} is written, but its {name} export is empty: {cause}.")
+            log.warning("The export %s is now empty: %s.", folder / name, cause)
+        return replace(self, findings=written)
 
     def write_files(
         self, staged: Path, final: Path, formats: Sequence[str], settings: Mapping[str, str | int | None]
-    ) -> None:
-        """Fill `staged`, which is to become the output folder `final`. Most callers want `save`."""
-        findings = self.findings
-        write_coco(self.box_set(), staged / "annotations.json")
-        write_coco(self.box_set(0), staged / "candidates.json")
+    ) -> tuple[Findings, dict[str, str]]:
+        """Fill `staged`, which is to become the output folder `final`. Most callers want `save`.
+
+        Returns:
+            The findings as they were written, and by subfolder why an export is empty.
+        """
+        history, split = self.history or History(final), read_split(final)
+        findings = corrected_findings(
+            self.findings.after(list(read_summary(final).get("classes", ()))), history.record()
+        )
+        for warning in findings.warnings:
+            if warning not in self.findings.warnings:
+                log.warning("%s", warning)
+        kept = kept_exports(final, formats, int(findings.settings.get("seed") or 0))
+        exports = {name: Export.of(findings, options) for name, options in kept.items()}
+        write_coco(findings.box_set(), staged / "annotations.json")
+        write_coco(findings.keeping(0).box_set(), staged / "candidates.json")
         if self.model:
             write_model(self.model, staged / "model.tagbox")
         write_summary(findings, staged, final, settings)
         write_report(findings, staged)
-        for name in formats:
+        for name, export in exports.items():
             (staged / name).mkdir()
-            write_export(findings, staged / name, name, val=VAL_SHARE, seed=int(findings.settings.get("seed") or 0))
-            write_manifest(staged / name, export_kind(name))
-        latest = ProposedBoxes.of(findings)
-        write_history([latest, *(item for item in read_history(final / HISTORY) if item != latest)], staged / HISTORY)
+            export.write(staged / name, split)
+            write_manifest(staged / name, export.options.kind, asdict(export.options))
+        home = final if final.exists() else staged
+        history.store(home, [Handout.of(findings), *(export.handout for export in exports.values())])
+        store_split(home, split)
+        return findings, {name: cause for name, export in exports.items() if (cause := export.emptiness())}
+
+
+def check_preview(folder: Path, preview: bool) -> None:
+    """Refuse to replace a full run with one on a sample."""
+    summary = read_summary(folder) if preview else {}
+    if summary and not is_preview(summary["settings"]):
+        raise InputError(f"{folder} holds a full run, which a preview must not replace. Choose another output folder.")

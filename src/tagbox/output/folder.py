@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -49,7 +50,9 @@ def check_output(folder: Path, kind: str, *, inputs: Iterable[Path | None] = ())
 
 
 @contextmanager
-def staged_output(folder: Path, kind: str, *, inputs: Iterable[Path | None] = ()) -> Iterator[Path]:
+def staged_output(
+    folder: Path, kind: str, *, inputs: Iterable[Path | None] = (), options: dict[str, Any] | None = None
+) -> Iterator[Path]:
     """An empty folder to fill, whose content appears in `folder` if the block succeeds. See `check_output`."""
     check_output(folder, kind, inputs=inputs)
     folder = folder.resolve()
@@ -57,7 +60,7 @@ def staged_output(folder: Path, kind: str, *, inputs: Iterable[Path | None] = ()
         staged = work / "new"
         staged.mkdir()
         yield staged
-        write_manifest(staged, kind)
+        write_manifest(staged, kind, options)
         if folder.exists():
             moves = [[os.path.relpath(path, work) for path in move] for move in _plan(folder, kind, work)]
             with atomic_path(work / "journal") as partial:
@@ -124,13 +127,17 @@ def _changed(written: dict[Path, Stamp]) -> list[Path]:
     return [path for path, stamp in written.items() if os.path.lexists(path) and not stamp.matches(path)]
 
 
+def edited_files(written: dict[Path, Stamp]) -> list[Path]:
+    """Those of tagbox's files that the user has changed."""
+    return [path for path in _changed(written) if not _is_training_file(path, written, "images", ".jpg", ".jpeg")]
+
+
 def _check_unedited(written: dict[Path, Stamp]) -> None:
-    edited = [path for path in _changed(written) if not _is_training_file(path, written, "images", ".jpg", ".jpeg")]
-    if edited:
+    if edited := edited_files(written):
         others = f" (and {len(edited) - 1} more)" if len(edited) > 1 else ""
         raise InputError(
             f"{edited[0]}{others} was edited after tagbox wrote it, and will not be overwritten. "
-            "Move it elsewhere, or choose another output folder."
+            "Move it elsewhere (and give it to --boxes, if it holds corrections), or choose another output folder."
         )
 
 

@@ -1,110 +1,107 @@
-"""The boxes that tagbox has handed out, kept so that they are recognised when a review tool hands them back.
+"""The corrections and handouts that a run knows: those of its output folder, and those not yet stored there."""
 
-Each is stored twice: in its output folder, which outlives the cache, and in the cache, which any later run can find.
-"""
-
-import hashlib
-import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagbox.core.files import atomic_path, cache_folder
-from tagbox.runner.findings import Findings
+from tagbox.core.boxes import BoxSet
+from tagbox.data.sources import PathLike
+from tagbox.errors import InputError
+from tagbox.features.store import Described
+from tagbox.formats.batches import batches
+from tagbox.formats.reading import read_boxes
+from tagbox.output.handouts import HandedImage, Handout, add_handouts, read_handouts
+from tagbox.output.importing import Batch, import_batch
+from tagbox.output.record import Act, Record, append_acts, read_record
+from tagbox.runner.findings import ImageFindings
 
-HISTORY = ".tagbox-history"
-VERSION = 1
-MOST_IN_FOLDER = 20
-MOST_IN_CACHE = 100
-
-Key = tuple[str, str]
-"""An image's digest and a class name."""
-Rows = list[list[float]]
-"""Boxes as lists of `xyxy`."""
-
-
-@dataclass(frozen=True)
-class ProposedBoxes:
-    """The boxes of one run or export. `corrected` names those that were the user's own, even if there are none."""
-
-    boxes: dict[Key, Rows]
-    corrected: frozenset[Key] = frozenset()
-
-    @classmethod
-    def of(cls, findings: Findings) -> "ProposedBoxes":
-        """The kept boxes of a run."""
-        boxes: dict[Key, Rows] = {}
-        corrected = set()
-        for image in findings.images:
-            xyxy, labels = image.candidates.xyxy[image.kept], image.candidates.labels[image.kept]
-            for label in sorted({*labels.tolist(), *image.corrected}):
-                key = image.digest, findings.classes[label].name
-                boxes[key] = xyxy[labels == label].round(6).tolist()
-                if label in image.corrected:
-                    corrected.add(key)
-        return cls(boxes, frozenset(corrected))
+KnownBoxes = PathLike | BoxSet | Iterable[PathLike | BoxSet]
+"""One batch of corrections or several, the later winning. A path may be a folder of batches."""
+BatchFile = tuple[Path | None, BoxSet]
 
 
-def write_history(history: Sequence[ProposedBoxes], path: Path) -> None:
-    """Store the first few of `history`, which run from new to old."""
-    path.write_bytes(_encode(history[:MOST_IN_FOLDER]))
+def read_batches(boxes: KnownBoxes, names: Iterable[str]) -> Iterator[BatchFile]:
+    """Each batch with its path, if it has one. `names` are those of the images."""
+    folders = {part for name in names for part in name.split("/")[:-1]}
+    for item in boxes if isinstance(boxes, Iterable) and not isinstance(boxes, str) else [boxes]:
+        if isinstance(item, BoxSet):
+            yield None, item
+        elif isinstance(item, str | os.PathLike):
+            for path in batches(Path(item).expanduser(), folders):
+                yield path, BoxSet((), ()) if path.suffix == ".jsonl" and path.is_file() else read_boxes(path)
+        else:
+            raise InputError(f"boxes takes a path, a BoxSet or a list of those, not {type(item).__name__}.")
 
 
-def read_history(path: Path) -> list[ProposedBoxes]:
-    """The proposals in a file: none if it is missing, damaged or of another version."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        content = json.loads(path.read_bytes())
-        if content["version"] == VERSION:
-            return [
-                ProposedBoxes(
-                    {(digest, name): rows for digest, name, _, rows in entries},
-                    frozenset((digest, name) for digest, name, corrected, _ in entries if corrected),
-                )
-                for entries in content["handouts"]
-            ]
-    return []
+@dataclass(eq=False)
+class History:
+    """`acts` and `handouts` wait here until they are stored in `folder`."""
+
+    folder: Path | None = None
+    acts: list[Act] = field(default_factory=list)
+    handouts: list[Handout] = field(default_factory=list)
+
+    def record(self) -> Record:
+        """The folder's record as it is now, and then what waits."""
+        return Record([*(read_record(self.folder).acts if self.folder else ()), *self.acts])
+
+    def add(
+        self, files: Iterable[BatchFile], images: Iterable[Described | ImageFindings], classes: Sequence[str]
+    ) -> list[Batch]:
+        """Import batches, all or none. One that lies in another tagbox folder is compared with its handouts too."""
+        current = {image.source.name: HandedImage(image.digest, image.size_wh, {}) for image in images}
+        acts, known, added = list(self.record().acts), self._all_handouts(), list[Batch]()
+        for path, file in files:
+            near = [] if path is None else [(place := path.resolve()), *place.parents[:2]]
+            handouts = [handout for folder in near if folder != self.folder for handout in read_handouts(folder)]
+            carried = _carried(path, acts) if path else []
+            record, source = Record(acts + carried), near[0].name if near else "boxes"
+            batch = import_batch(file, source, current, classes, record, handouts + known)
+            batch.acts[:0] = carried
+            # Only a file is a task that may be exported again.
+            batch.tasks = batch.tasks if path else []
+            acts, known, added = acts + batch.acts, known + batch.tasks, [*added, batch]
+        self.acts += [act for batch in added for act in batch.acts]
+        self.handouts += [task for batch in added for task in batch.tasks]
+        return added
+
+    def moved(self, folder: Path) -> "History":
+        """The history as it would go on in `folder`, whose own corrections must all have been learned from."""
+        if (folder := folder.resolve()) == self.folder:
+            return self
+        ours, theirs = self.record(), read_record(folder)
+        if theirs.standing.keys() - ours.mentioned:
+            raise InputError(
+                f"{folder} holds corrections that this run has not learned from. Call fit(dataset, output="
+                f"{str(folder)!r}) to go on from them, or save to another folder."
+            )
+        said = {_identity(act, timed=False) for act in theirs.acts}
+        acts = [act for act in ours.acts if _identity(act, timed=False) not in said]
+        return History(folder, acts, self._all_handouts())
+
+    def store(self, place: Path, more: Sequence[Handout]) -> None:
+        """Add what waits, and `more`, to `place`, which is `folder` or is about to become it.
+
+        The acts go first: after a kill, a batch whose task is stored but whose acts are not would seem old.
+        """
+        append_acts(place, self.acts)
+        add_handouts(place, [*self.handouts, *more])
+
+    def stored_in(self, folder: Path) -> None:
+        """Go on from `folder`, which now holds everything."""
+        self.folder, self.acts, self.handouts = folder.resolve(), [], []
+
+    def _all_handouts(self) -> list[Handout]:
+        return [*(read_handouts(self.folder) if self.folder else ()), *self.handouts]
 
 
-def remember(proposed: ProposedBoxes) -> None:
-    """Add proposed boxes to the cache. The output folder has them too, so a failure here does not fail the run."""
-    content = _encode([proposed])
-    with suppress(OSError):
-        with atomic_path(cache_folder() / "history" / f"{hashlib.sha256(content).hexdigest()[:32]}.json") as partial:
-            partial.write_bytes(content)
-        for path in _newest_first(_cached())[MOST_IN_CACHE:]:
-            path.unlink()
+def _carried(path: Path, acts: Sequence[Act]) -> list[Act]:
+    """The acts of another output folder, or of its record, that are not among ours."""
+    said = set(map(_identity, acts))
+    theirs = read_record(path.parent, path.name) if path.suffix == ".jsonl" else read_record(path)
+    return [act for act in theirs.acts if _identity(act) not in said]
 
 
-def recall(digests: set[str], near: Iterable[Path]) -> list[ProposedBoxes]:
-    """The proposals that concern any of the images, newest first.
-
-    Args:
-        near: Files or folders. Output folders at, above or beside them are searched, as well as the cache.
-    """
-    paths = {*_cached(), *(path for place in near for path in _around(place.resolve()))}
-    history = (proposed for path in _newest_first(paths) for proposed in read_history(path))
-    return [proposed for proposed in history if any(digest in digests for digest, _ in proposed.boxes)]
-
-
-def _encode(history: Iterable[ProposedBoxes]) -> bytes:
-    entries = [[[*key, key in item.corrected, rows] for key, rows in item.boxes.items()] for item in history]
-    return json.dumps({"version": VERSION, "handouts": entries}).encode()
-
-
-def _cached() -> Iterator[Path]:
-    return (cache_folder() / "history").glob("*.json")
-
-
-def _around(place: Path) -> Iterator[Path]:
-    yield from (folder / HISTORY for folder in (place, *place.parents))
-    with suppress(OSError):
-        yield from [folder / HISTORY for folder in place.parent.iterdir()]
-
-
-def _newest_first(paths: Iterable[Path]) -> list[Path]:
-    dated = []
-    for path in paths:
-        with suppress(OSError):
-            dated.append((path.stat().st_mtime_ns, path))
-    return [path for _, path in sorted(dated, reverse=True)]
+def _identity(act: Act, timed: bool = True) -> tuple[object, ...]:
+    return act.digest, act.source, repr(act.boxes), timed and act.time

@@ -5,13 +5,13 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tagbox.core.files import OUTPUT_MARKER
 from tagbox.errors import InputError
 from tagbox.output.lasting import LASTING
 
-VERSION = 1
+VERSION = 2
 
 
 class Stamp(NamedTuple):
@@ -38,11 +38,15 @@ class Stamp(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
-    """What kind of output a folder holds, its files, and its subfolders that have manifests of their own."""
+    """What kind of output a folder holds, its files, and its subfolders that have manifests of their own.
+
+    `options` says how to make an export again, if runs in the folder above it are to keep it up to date.
+    """
 
     kind: str
     files: dict[str, Stamp]
     folders: list[str]
+    options: dict[str, Any] | None = None
 
 
 def files_below(folder: Path) -> Iterator[Path]:
@@ -54,12 +58,12 @@ def files_below(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def write_manifest(folder: Path, kind: str) -> None:
+def write_manifest(folder: Path, kind: str, options: dict[str, Any] | None = None) -> None:
     """Claim everything that is now in `folder`."""
     folders = sorted(path.parent.name for path in folder.glob(f"*/{OUTPUT_MARKER}"))
     names = (path.relative_to(folder) for path in files_below(folder))
     files = {name.as_posix(): Stamp.of(folder / name) for name in names if name.parts[0] not in {*folders, *LASTING}}
-    content = {"version": VERSION, "kind": kind, "files": files, "folders": folders}
+    content = {"version": VERSION, "kind": kind, "files": files, "folders": folders, "options": options}
     (folder / OUTPUT_MARKER).write_text(json.dumps(content), encoding="ascii")
 
 
@@ -73,7 +77,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         if content["version"] > VERSION:
             raise InputError(f"{folder} was written by a newer tagbox. Upgrade tagbox, or choose another folder.")
         files = {name: Stamp(*stamp) for name, stamp in content["files"].items()}
-        return Manifest(content["kind"], files, list(content["folders"]))
+        return Manifest(content["kind"], files, list(content["folders"]), content.get("options"))
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError):

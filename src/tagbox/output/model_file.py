@@ -30,6 +30,7 @@ class _StoredClass:
     auc: float | None
     threshold: float | None
     negatives: int
+    absent_below: float | None = None
 
 
 def write_model(model: Model, path: Path) -> None:

@@ -79,9 +79,9 @@ class Record:
         return {key for act in self.acts for key, _ in _keys(act)}
 
 
-def read_record(folder: Path) -> Record:
+def read_record(folder: Path, name: str = RECORD) -> Record:
     """The folder's record, which is empty if there is none. A last line that a kill cut short is passed over."""
-    path = folder / RECORD
+    path = folder / name
     if not path.exists():
         return Record([msgspec.convert(fields, Act) for fields in acts_of_version_1(folder)])
     lines = _whole_lines(path.read_bytes().removeprefix(b"\xef\xbb\xbf")).splitlines()
@@ -102,12 +102,13 @@ def append_acts(folder: Path, acts: Iterable[Act]) -> None:
             _append(path, content)
 
 
-def withdrawals(corrections: Iterable[Correction]) -> list[Act]:
-    """The acts that take corrections back, so that tags and tagbox's own boxes hold again."""
+def withdrawals(corrections: Iterable[Correction], earlier: Record | None = None) -> list[Act]:
+    """The acts that take corrections back, so that those of `earlier` hold again, or else the tags and our boxes."""
     acts: dict[str, Act] = {}
     for name, _, act in corrections:
         fresh = Act(image=act.image, boxes={}, source="withdraw", size_wh=act.size_wh, digest=act.digest)
-        acts.setdefault(act.digest, fresh).boxes[name] = None
+        before = earlier and earlier.standing.get((act.digest, tag_key(name)))
+        acts.setdefault(act.digest, fresh).boxes[name] = before.rows if before else None
     return list(acts.values())
 
 

@@ -2,29 +2,42 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
-from itertools import compress
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tagbox import progress
 from tagbox.compute.threads import parallel_map
-from tagbox.core.boxes import BoxedImage
+from tagbox.core.boxes import BoxedImage, Boxes
+from tagbox.data.dataset import Dataset
 from tagbox.data.images import ImageSource
 from tagbox.data.sources import existing_folder, relative_name
 from tagbox.errors import InputError, UnreadableImageError
 from tagbox.formats.coco import read_coco
-from tagbox.runner.findings import ClassFindings, Counts, Findings, ImageFindings
+from tagbox.output.old_folders import SOURCES, sources_of_version_1
+from tagbox.runner.findings import ClassFindings, Counts, Doubt, Findings, ImageFindings
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
-SOURCES = ".tagbox-images"
-"""For each image: its digest, the classes that the user corrected, and its path if the run has no image folder."""
+VERSION = 2
+
+
+class _Source(msgspec.Struct, omit_defaults=True):
+    """An entry of `SOURCES`, with classes as in `ImageFindings`. It has a path if the run has no image folder."""
+
+    image: str
+    sha256: str = ""
+    path: str | None = None
+    corrected: Sequence[str] = ()
+    given: Sequence[str] = ()
+    uncertain: Sequence[str] = ()
 
 
 def write_summary(findings: Findings, staged: Path, final: Path, settings: Mapping[str, str | int | None]) -> None:
@@ -54,17 +67,22 @@ def write_summary(findings: Findings, staged: Path, final: Path, settings: Mappi
         "skipped": [{"image": name, "cause": cause} for name, cause in findings.skipped],
         "unresolved_classes": [{"class": item.name, "cause": item.unresolved} for item in classes if item.unresolved],
         "unresolved_images": [{"image": name, "class": label} for name, label in unresolved],
+        "removed_tags": [{"image": image.source.name, "class": name} for image, name in findings.removed_tags()],
+        "set_aside": [{"image": name, "cause": cause} for name, cause in findings.set_aside],
         "doubtful_tags": [
             {"image": images[doubt.image].source.name, "class": classes[doubt.label].name, "tagged": doubt.tagged}
             for doubt in findings.doubts
         ],
     }
     (staged / "summary.json").write_text(json.dumps(summary, indent=1) + "\n", encoding="ascii")
-    sources = {
-        image.source.name: [image.digest, [classes[label].name for label in image.corrected], _own_path(image, root)]
+    sources = [
+        _Source(
+            *(image.source.name, image.digest, _own_path(image, root)),
+            *([classes[label].name for label in labels] for labels in (image.corrected, image.given, image.uncertain)),
+        )
         for image in images
-    }
-    (staged / SOURCES).write_text(json.dumps(sources), encoding="ascii")
+    ]
+    (staged / SOURCES).write_text(json.dumps(msgspec.to_builtins(sources)), encoding="ascii")
 
 
 def _class_summary(item: ClassFindings, counts: Counts, estimate: float | None) -> dict[str, object]:
@@ -88,28 +106,77 @@ def _own_path(image: ImageFindings, root: Path | None) -> str | None:
     return str(image.source.content) if root is None and isinstance(image.source.content, Path) else None
 
 
-def read_findings(folder: Path, file: str, images: Path | None = None) -> Findings:
-    """The boxes in one of an output folder's COCO files, with those of their images that are still the same.
+def read_summary(folder: Path) -> dict[str, Any]:
+    """The content of `summary.json`, which is empty if there is none."""
+    if not (folder / "summary.json").is_file():
+        return {}
+    with _reading(folder):
+        summary = dict(json.loads((folder / "summary.json").read_bytes()))
+        if summary["version"] > VERSION:
+            raise InputError(f"{folder} was written by a newer tagbox. Upgrade tagbox.")
+        return summary
+
+
+def read_findings(folder: Path, images: Path | None = None) -> Findings:
+    """An output folder's run, with those of its images that are still the same. Evidence and exhibits are not kept.
 
     Args:
         images: The image folder, in place of the one that the summary names.
     """
-    if not (folder / "summary.json").is_file():
+    if not (summary := read_summary(folder)):
         raise InputError(f"{folder} has no summary.json. Give the output folder of `tagbox annotate` or `predict`.")
-    boxes = read_coco(folder / file)
+    kept, candidates = read_coco(folder / "annotations.json"), read_coco(folder / "candidates.json")
+    with _reading(folder):
+        root, classes = existing_folder(images) if images else _image_folder(folder, summary), candidates.classes
+        sources = _sources(folder)
+        predicted, ours = summary["command"] == "predict", {image.name: image for image in candidates.images}
+        found = [_image(ours[i.name], i.boxes, sources[i.name], classes, root) for i in kept.images if i.name in ours]
+        found = _still_there([replace(image, tags=(), given=()) if predicted else image for image in found], root)
+        places = {image.source.name: place for place, image in enumerate(found)}
+        doubts = [
+            Doubt(places[item["image"]], classes.index(item["class"]), item["tagged"], Boxes())
+            for item in summary["doubtful_tags"]
+            if item["image"] in places
+        ]
+        causes = {item["class"]: item["cause"] for item in summary["unresolved_classes"]}
+        items = [ClassFindings(name, causes.get(name)) for name in classes]
+        return Findings(root, items, found, predicted, doubts=doubts, settings=summary["settings"])
+
+
+def read_dataset(folder: Path, images: Path | None = None) -> Dataset:
+    """The images of an output folder's run that are still the same, with the tags that they came with."""
+    findings = read_findings(folder, images)
+    tags = np.array([np.isin(np.arange(len(findings.classes)), image.given) for image in findings.images])
+    sources, classes = tuple(image.source for image in findings.images), tuple(item.name for item in findings.classes)
+    return Dataset(findings.root, sources, classes, tags, sampled=is_preview(findings.settings))
+
+
+def read_digests(folder: Path) -> dict[str, str]:
+    """The digest of each image of an output folder's run, by name."""
+    return {name: source.sha256 for name, source in _sources(folder).items()}
+
+
+def _sources(folder: Path) -> dict[str, _Source]:
+    """Copying with `*` leaves the hidden file behind. The images then go unchecked, as if of version 1."""
+    with _reading(folder):
+        listed = json.loads((folder / SOURCES).read_bytes()) if (folder / SOURCES).exists() else {}
+        listed = sources_of_version_1(folder, listed, read_summary(folder)) if isinstance(listed, dict) else listed
+        return {source.image: source for source in msgspec.convert(listed, list[_Source])}
+
+
+def is_preview(settings: Mapping[str, object]) -> bool:
+    """Whether a run with these settings was on a sample."""
+    return bool(settings.get("preview") or settings.get("sample"))
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
     try:
-        summary = json.loads((folder / "summary.json").read_bytes())
-        if summary["version"] > VERSION:
-            raise InputError(f"{folder} was written by a newer tagbox. Upgrade tagbox.")
-        root = existing_folder(images) if images else _image_folder(folder, summary)
-        # Copying with `*` leaves the hidden file behind. The images then go unchecked.
-        sources = json.loads((folder / SOURCES).read_bytes()) if (folder / SOURCES).exists() else {}
-        found = [_image(image, boxes.classes, root, *sources.get(image.name, ("", (), None))) for image in boxes.images]
+        yield
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError):
         raise InputError(f"The summary in {folder} is damaged. Run `tagbox annotate` again.") from None
-    return Findings(root, [ClassFindings(name) for name in boxes.classes], _still_there(found, root))
 
 
 def _image_folder(folder: Path, summary: dict[str, Any]) -> Path | None:
@@ -120,38 +187,37 @@ def _image_folder(folder: Path, summary: dict[str, Any]) -> Path | None:
     return relative if relative.is_dir() and not absolute.is_dir() else absolute
 
 
-def _image(
-    image: BoxedImage,
-    classes: Sequence[str],
-    root: Path | None,
-    digest: str,
-    corrected: Sequence[str],
-    path: str | None,
-) -> ImageFindings:
-    if root is None and path is None:
+def _image(image: BoxedImage, kept: Boxes, stored: _Source, classes: Sequence[str], root: Path | None) -> ImageFindings:
+    if root is None and stored.path is None:
         raise InputError("That run's images were in memory. Use `annotations.export(...)` in the same program.")
-    source = ImageSource(image.name, root / image.name if root else Path(str(path)))
-    labels = tuple(label for label, name in enumerate(classes) if name in corrected)
+    source = ImageSource(image.name, root / image.name if root else Path(str(stored.path)))
+    corrected, given, uncertain = (
+        tuple(map(classes.index, names)) for names in (stored.corrected, stored.given, stored.uncertain)
+    )
+    boxes = image.boxes
+    same = (boxes.xyxy[:, None] == kept.xyxy).all(2) & (boxes.scores[:, None] == kept.scores)
+    chosen = (same & (boxes.labels[:, None] == kept.labels)).any(1)
     return ImageFindings(
-        source, digest, image.size_wh, image.boxes, np.ones(len(image.boxes), bool), image.tags, labels
+        source, stored.sha256, image.size_wh, boxes, chosen, image.tags, corrected, {}, given, uncertain
     )
 
 
 def _still_there(images: Sequence[ImageFindings], root: Path | None) -> list[ImageFindings]:
     """Boxes hold only for the picture that they were found in."""
-    same = list(progress.track(parallel_map(_is_unchanged, images), "Checking the images", len(images)))
-    lost = [image.source.name for image, unchanged in zip(images, same, strict=True) if not unchanged]
-    if not any(same):
+    digests = list(progress.track(parallel_map(_digest, images), "Checking the images", len(images)))
+    pairs = zip(images, digests, strict=True)
+    same = [replace(image, digest=digest) for image, digest in pairs if digest and image.digest in ("", digest)]
+    if not same:
         raise InputError(f"The run's images are no longer in {root or 'place'}. Give their folder with --images.")
-    if lost:
+    if lost := sorted({image.source.name for image in images} - {image.source.name for image in same}):
         log.warning(
             "Images left out, as they are gone or have changed since the run: %d, such as %s.", len(lost), lost[0]
         )
-    return list(compress(images, same))
+    return same
 
 
-def _is_unchanged(image: ImageFindings) -> bool:
+def _digest(image: ImageFindings) -> str | None:
     try:
-        return image.digest in ("", image.source.digest())
+        return image.source.digest()
     except UnreadableImageError:
-        return False
+        return None

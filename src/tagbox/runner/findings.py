@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tagbox.core.arrays import Mask
 from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.images import ImageSource, Skipped
+from tagbox.data.tags import tag_key
 from tagbox.method import Evidence, Exhibit
 
 SURE_ENOUGH = 0.7
@@ -26,6 +29,8 @@ class ImageFindings:
         tags: The classes that it is tagged with.
         corrected: The classes whose boxes here are the user's own.
         evidence: By class.
+        given: The tags that it came with, before any correction.
+        uncertain: The classes that are neither clearly present nor clearly absent.
     """
 
     source: ImageSource
@@ -36,6 +41,8 @@ class ImageFindings:
     tags: tuple[int, ...] = ()
     corrected: tuple[int, ...] = ()
     evidence: Mapping[int, Evidence] = field(default_factory=dict)
+    given: tuple[int, ...] = ()
+    uncertain: tuple[int, ...] = ()
 
     @property
     def boxes(self) -> Boxes:
@@ -46,6 +53,15 @@ class ImageFindings:
     def unresolved(self) -> list[int]:
         """The tags that have no box."""
         return sorted(set(self.tags).difference(self.candidates.labels[self.kept].tolist()))
+
+    def relabelled(self, labels: Sequence[int]) -> "ImageFindings":
+        """The same, with each class at the place that `labels` gives it."""
+        sets: dict[str, Any] = {
+            name: tuple(sorted(labels[label] for label in getattr(self, name)))
+            for name in ("tags", "corrected", "given", "uncertain")
+        }
+        candidates = replace(self.candidates, labels=np.array(labels)[self.candidates.labels])
+        return replace(self, candidates=candidates, evidence={labels[k]: v for k, v in self.evidence.items()}, **sets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +76,7 @@ class ClassFindings:
         objectives: The latent learner's objective after each round.
         exhibits: Pictures of what was learned. Their crops index `Findings.images`.
         notes: The method's own facts.
+        absent_below: The presence up to which an untagged image clearly lacks the class. None means `threshold`.
     """
 
     name: str
@@ -70,6 +87,7 @@ class ClassFindings:
     objectives: Sequence[float] = ()
     exhibits: Sequence[Exhibit] = ()
     notes: Mapping[str, str | float | bool] = field(default_factory=dict)
+    absent_below: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +123,7 @@ class Findings:
         predicted: Whether the images came without tags.
         settings: What the run was asked to do.
         warnings: What the user should know about the input.
+        set_aside: The corrections that could not be used, by the image's name when they were made.
     """
 
     root: Path | None
@@ -115,6 +134,7 @@ class Findings:
     doubts: Sequence[Doubt] = ()
     settings: Mapping[str, str | int | None] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    set_aside: Sequence[Skipped] = ()
 
     def counts(self) -> list[Counts]:
         """The counts of each class."""
@@ -147,6 +167,10 @@ class Findings:
         """The image and class name of each tag that has no box."""
         return [(image.source.name, self.classes[label].name) for image in self.images for label in image.unresolved]
 
+    def removed_tags(self) -> list[tuple[ImageFindings, str]]:
+        """The image and class name of each tag that a correction overrules."""
+        return [(image, self.classes[k].name) for image in self.images for k in image.given if k not in image.tags]
+
     def folders(self) -> set[Path]:
         """The folders that hold the images."""
         return {image.source.content.parent for image in self.images if isinstance(image.source.content, Path)}
@@ -157,7 +181,29 @@ class Findings:
             return self
         return replace(self, images=[replace(item, kept=item.candidates.scores >= min_score) for item in self.images])
 
+    def after(self, earlier: Sequence[str]) -> "Findings":
+        """The same findings, in which the classes of an earlier run have the labels that they had there."""
+        names, labels = continued(earlier, [item.name for item in self.classes])
+        if labels == list(range(len(names))):
+            return self
+        known = {item.name: item for item in self.classes}
+        return replace(
+            self,
+            classes=[known.get(name) or ClassFindings(name) for name in names],
+            images=[image.relabelled(labels) for image in self.images],
+            doubts=[replace(doubt, label=labels[doubt.label]) for doubt in self.doubts],
+        )
+
     def box_set(self) -> BoxSet:
         """The kept boxes."""
-        images = (BoxedImage(image.source.name, image.size_wh, image.boxes, image.tags) for image in self.images)
+        images = (
+            BoxedImage(image.source.name, image.size_wh, image.boxes, image.tags, corrected=image.corrected)
+            for image in self.images
+        )
         return BoxSet(tuple(item.name for item in self.classes), tuple(images))
+
+
+def continued(earlier: Sequence[str], classes: Sequence[str]) -> tuple[tuple[str, ...], list[int]]:
+    """The earlier classes, also those that are gone, and then the new ones; and the place of each of `classes`."""
+    names = tuple({tag_key(name): name for name in (*earlier, *classes)}.values())
+    return names, [names.index(name) for name in classes]

@@ -1,7 +1,7 @@
 """Learning from a dataset and the user's corrections, and judging the outcome."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,8 @@ class Fit:
 def fit_job(runner: Runner, job: Job, state: Any = None) -> Fit:
     """Learn the classes that have enough images."""
     dataset, images, corrections = job.dataset, job.images, job.images.by_place(job.corrections)
-    tags, warnings = images.merge_tags(dataset.tags)
+    given, warnings = images.merge_tags(dataset.tags)
+    tags = given.copy()
     for pair, xyxy in corrections.items():  # A drawn box adds its tag, and deleting every box removes it.
         tags[pair] = len(xyxy) > 0
     enough = tags & learnable(tags, dataset.classes)
@@ -52,16 +53,25 @@ def fit_job(runner: Runner, job: Job, state: Any = None) -> Fit:
     learned = runner.method.fit(task, runner.store, state)
     judged = [class_findings(name, learned.classes.get(k), tags[:, k], images) for k, name in enumerate(task.classes)]
     classes = [item for item, _ in judged]
+    doubted = {label: places for label, (_, places) in enumerate(judged)}
+    uncertain = np.column_stack([np.isin(np.arange(len(tags)), places) for places in doubted.values()])
     findings = Findings(
         root=dataset.root,
         classes=classes,
-        images=list(_annotated(job, task, tags, learned, classes)),
+        images=[
+            replace(image, given=_labels(given[place]), uncertain=_labels(uncertain[place]))
+            for image, place in zip(_annotated(job, task, tags, learned, classes), images.places, strict=True)
+        ],
         skipped=sorted([*dataset.skipped, *images.skipped]),
-        doubts=list(_doubts(runner, images, tags, learned, {k: places for k, (_, places) in enumerate(judged)})),
-        settings={"method": job.method, "rounds": job.rounds, "seed": job.seed},
-        warnings=[*warnings, *job.corrections.warnings],
+        doubts=list(_doubts(runner, images, tags, learned, doubted)),
+        settings={"method": job.method, "rounds": job.rounds, "seed": job.seed, "preview": dataset.sampled},
+        warnings=warnings,
     )
     return Fit(job, Model(job.method, classes, task.labels, learned.model), findings, learned.state)
+
+
+def _labels(row: Mask) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(row).tolist())
 
 
 def _annotated(
@@ -69,7 +79,7 @@ def _annotated(
 ) -> Iterator[ImageFindings]:
     """Each file with the findings of its tags. The user's boxes replace ours, in every copy of their image."""
     for file, place in zip(job.images.files, job.images.places.tolist(), strict=True):
-        own = np.flatnonzero(tags[place]).tolist()
+        own = _labels(tags[place])
         found: dict[int, Finding] = {
             label: disbelieved(finding) if classes[label].unresolved else finding
             for label in own
@@ -77,8 +87,7 @@ def _annotated(
         }
         corrected = [label for label in range(len(classes)) if (place, label) in task.corrections]
         for label in corrected:
-            xyxy = job.corrections.boxes.get((file.source.name, label), task.corrections[place, label])
-            found[label] = corrected_finding(xyxy, found.get(label))
+            found[label] = corrected_finding(task.corrections[place, label], found.get(label))
         yield image_findings(file, found, own, corrected)
 
 

@@ -19,7 +19,6 @@ class Corrections:
     """The user's boxes by image name and label. No rows means that the user deleted them all."""
 
     boxes: Mapping[tuple[str, int], Floats] = field(default_factory=dict)
-    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)

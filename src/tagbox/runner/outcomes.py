@@ -22,6 +22,8 @@ def class_findings(
     name: str, learned: LearnedClass | None, tagged: Mask, images: DistinctImages
 ) -> tuple[ClassFindings, list[int]]:
     """How well a class was learned, and the distinct images whose tag looks wrong."""
+    if not tagged.any():  # It only holds its id for an output folder.
+        return ClassFindings(name), []
     if learned is None:
         cause = f"it has too few images ({tagged.sum()}); a class needs {FEWEST_IMAGES} different readable ones"
         return ClassFindings(name, cause), []
@@ -30,7 +32,12 @@ def class_findings(
     objectives = [float(value) for value in learned.objectives]
     notes = {key: np.asarray(value).item() for key, value in learned.notes.items()}
     fields = verdict.unresolved, verdict.auc, verdict.threshold, verdict.negatives, objectives, exhibits, notes
-    return ClassFindings(name, *fields), verdict.doubted.tolist()
+    return ClassFindings(name, *fields, _absent_below(learned.held_out, tagged)), verdict.doubted.tolist()
+
+
+def _absent_below(held_out: Floats, tagged: Mask) -> float | None:
+    positives = held_out[tagged & np.isfinite(held_out)]
+    return float(np.quantile(positives, 0.05)) if len(positives) else None
 
 
 def _by_file(exhibit: Exhibit, images: DistinctImages) -> Exhibit:
@@ -57,6 +64,16 @@ def detected(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) 
         else replace(disbelieved(finding, 1), evidence=Evidence())
         for label, finding in findings.items()
     }
+
+
+def undecided(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) -> tuple[int, ...]:
+    """The classes that an untagged image is not found to show, but does not clearly lack."""
+    levels = {label: (classes[label].absent_below, classes[label].threshold) for label in findings}
+    return tuple(
+        label
+        for label, (low, high) in levels.items()
+        if low is not None and high is not None and low < findings[label].presence <= high
+    )
 
 
 def image_findings(

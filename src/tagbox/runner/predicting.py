@@ -9,7 +9,7 @@ from tagbox.data.images import ImageSource
 from tagbox.runner.findings import Findings
 from tagbox.runner.images import DistinctImages
 from tagbox.runner.model import Model
-from tagbox.runner.outcomes import detected, image_findings
+from tagbox.runner.outcomes import detected, image_findings, undecided
 from tagbox.runner.runner import Runner
 
 FEWEST_NEGATIVES = 10
@@ -20,8 +20,11 @@ def predict_images(runner: Runner, model: Model, images: DistinctImages) -> Find
     """The boxes of each class whose presence passes its threshold."""
     found = runner.method.detect(model.parameters, images.distinct, model.labels, runner.store)
     pairs = zip(progress.track(found, "Finding objects", len(images.distinct)), images.distinct, strict=True)
-    distinct = [image_findings(image, detected(findings, model.classes)) for findings, image in pairs]
-    weak = [item.name for item in model.classes if not item.unresolved and item.negatives < FEWEST_NEGATIVES]
+    distinct = [
+        replace(image_findings(image, detected(findings, model.classes)), uncertain=undecided(findings, model.classes))
+        for findings, image in pairs
+    ]
+    weak = [item.name for item in model.classes if item.threshold is not None and item.negatives < FEWEST_NEGATIVES]
     warning = (
         f"The model saw fewer than {FEWEST_NEGATIVES} images without {', '.join(weak)}, so it may box images that "
         "lack the object. Annotate again with more --background images."
