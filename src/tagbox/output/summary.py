@@ -175,7 +175,7 @@ def _reading(folder: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise InputError(f"The summary in {folder} is damaged. Run `tagbox annotate` again.") from None
 
 
