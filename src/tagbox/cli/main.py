@@ -1,16 +1,15 @@
 """The `tagbox` command. Commands import the library when they run, so that `--help` is quick."""
 
-import errno
 import io
 import sys
 import warnings
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 import tagbox
 from tagbox.cli import annotate, cache, demo, evaluate, export, partition, review, search, withdraw
-from tagbox.errors import TagboxError
+from tagbox.errors import TagboxError, explained
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -47,26 +46,10 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.filterwarnings("ignore", module="PIL")  # Pillow's do not name the file; ours do.
     try:
         app(arguments, prog_name="tagbox")
-    except TagboxError as error:
-        _fail(str(error))
-    except OSError as error:
-        _fail(_explain(error))
-    except MemoryError:
-        _fail("Out of memory. Close other programs, or use fewer images.")
+    except (TagboxError, OSError, MemoryError) as error:
+        typer.echo(f"Error: {explained(error)}", err=True)
+        sys.exit(1)
     except SystemExit as stop:
         if stop.code == 130:
             typer.echo("Stopped. Run the same command again to resume.", err=True)
         raise
-
-
-def _explain(error: OSError) -> str:
-    path = error.filename2 or error.filename  # Of a copy's two paths, the target.
-    place = f": {path}" if path else ""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f"The disk is full{place}. Free some space (see `tagbox cache info`) and run the same command again."
-    return f"{error.strerror or error}{place}"
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(f"Error: {message}", err=True)
-    sys.exit(1)

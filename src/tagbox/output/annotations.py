@@ -159,7 +159,7 @@ class Annotations:
         if self.model:
             write_model(self.model, staged / "model.tagbox")
         write_summary(findings, staged, final, settings)
-        write_report(findings, staged)
+        write_report(findings, staged, final)
         for name, export in exports.items():
             (staged / name).mkdir()
             export.write(staged / name, split)

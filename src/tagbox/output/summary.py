@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from math import isfinite
 from pathlib import Path
@@ -17,7 +18,7 @@ from tagbox import progress
 from tagbox.compute.threads import parallel_map
 from tagbox.core.boxes import BoxedImage, Boxes
 from tagbox.data.dataset import Dataset
-from tagbox.data.images import ImageSource
+from tagbox.data.images import ImageSource, Skipped
 from tagbox.data.sources import existing_folder, relative_name
 from tagbox.errors import InputError, UnreadableImageError
 from tagbox.formats.coco import read_coco
@@ -27,6 +28,7 @@ from tagbox.runner.findings import ClassFindings, Counts, Doubt, Findings, Image
 log = logging.getLogger(__name__)
 
 VERSION = 2
+LOST = "it is gone, or has changed since the run"
 
 
 class _Source(msgspec.Struct, omit_defaults=True):
@@ -117,11 +119,12 @@ def read_summary(folder: Path) -> dict[str, Any]:
         return summary
 
 
-def read_findings(folder: Path, images: Path | None = None) -> Findings:
+def read_findings(folder: Path, images: Path | None = None, *, quick: bool = False) -> Findings:
     """An output folder's run, with those of its images that are still the same. Evidence and exhibits are not kept.
 
     Args:
         images: The image folder, in place of the one that the summary names.
+        quick: As for `still_there`.
     """
     if not (summary := read_summary(folder)):
         raise InputError(f"{folder} has no summary.json. Give the output folder of `tagbox annotate` or `predict`.")
@@ -131,7 +134,7 @@ def read_findings(folder: Path, images: Path | None = None) -> Findings:
         sources = _sources(folder)
         predicted, ours = summary["command"] == "predict", {image.name: image for image in candidates.images}
         found = [_image(ours[i.name], i.boxes, sources[i.name], classes, root) for i in kept.images if i.name in ours]
-        found = _still_there([replace(image, tags=(), given=()) if predicted else image for image in found], root)
+        found = [replace(image, tags=(), given=()) if predicted else image for image in found]
         places = {image.source.name: place for place, image in enumerate(found)}
         doubts = [
             Doubt(places[item["image"]], classes.index(item["class"]), item["tagged"], Boxes())
@@ -139,8 +142,17 @@ def read_findings(folder: Path, images: Path | None = None) -> Findings:
             if item["image"] in places
         ]
         causes = {item["class"]: item["cause"] for item in summary["unresolved_classes"]}
-        items = [ClassFindings(name, causes.get(name)) for name in classes]
-        return Findings(root, items, found, predicted, doubts=doubts, settings=summary["settings"])
+        items = [_class(name, causes.get(name), summary["classes"].get(name, {})) for name in classes]
+        skipped = [Skipped(item["image"], item["cause"]) for item in summary["skipped"]]
+        findings = Findings(root, items, found, predicted, skipped, doubts, summary["settings"], summary["warnings"])
+    return still_there(findings, quick=quick)
+
+
+def _class(name: str, cause: str | None, stored: Mapping[str, Any]) -> ClassFindings:
+    auc, threshold = stored.get("held_out_auc"), stored.get("presence_threshold")
+    objectives = [value for value in stored.get("objectives", ()) if value is not None]
+    negatives, notes = stored.get("held_out_negatives", 0), stored.get("notes", {})
+    return ClassFindings(name, cause, auc, threshold, negatives, objectives, notes=notes)
 
 
 def read_dataset(folder: Path, images: Path | None = None) -> Dataset:
@@ -202,21 +214,30 @@ def _image(image: BoxedImage, kept: Boxes, stored: _Source, classes: Sequence[st
     )
 
 
-def _still_there(images: Sequence[ImageFindings], root: Path | None) -> list[ImageFindings]:
-    """Boxes hold only for the picture that they were found in."""
-    digests = list(progress.track(parallel_map(_digest, images), "Checking the images", len(images)))
-    pairs = zip(images, digests, strict=True)
-    same = [replace(image, digest=digest) for image, digest in pairs if digest and image.digest in ("", digest)]
+def still_there(findings: Findings, *, quick: bool = False) -> Findings:
+    """Boxes hold only for the picture that they were found in. A `quick` check takes a file that exists as the same."""
+    images, same, places, lost = findings.images, list[ImageFindings](), {}, []
+    digests = progress.track(parallel_map(partial(_digest, quick), images), "Checking the images", len(images))
+    for place, (digest, image) in enumerate(zip(digests, images, strict=True)):
+        if digest and image.digest in ("", digest):
+            places[place] = len(same)
+            same.append(replace(image, digest=digest))
+        else:
+            lost.append(Skipped(image.source.name, LOST))
     if not same:
-        raise InputError(f"The run's images are no longer in {root or 'place'}. Give their folder with --images.")
-    if lost := sorted({image.source.name for image in images} - {image.source.name for image in same}):
+        place_name = findings.root or "place"
+        raise InputError(f"The run's images are no longer in {place_name}. Give their folder with --images.")
+    if lost:
         log.warning(
-            "Images left out, as they are gone or have changed since the run: %d, such as %s.", len(lost), lost[0]
+            "Images left out, as they are gone or have changed since the run: %d, such as %s.", len(lost), min(lost)[0]
         )
-    return same
+    doubts = [replace(doubt, image=places[doubt.image]) for doubt in findings.doubts if doubt.image in places]
+    return replace(findings, images=same, doubts=doubts, skipped=[*findings.skipped, *lost])
 
 
-def _digest(image: ImageFindings) -> str | None:
+def _digest(quick: bool, image: ImageFindings) -> str | None:
+    if quick and image.digest and isinstance(image.source.content, Path):
+        return image.digest if image.source.content.is_file() else None
     try:
         return image.source.digest()
     except UnreadableImageError:

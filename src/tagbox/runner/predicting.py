@@ -16,9 +16,9 @@ FEWEST_NEGATIVES = 10
 """With fewer, a new image without the object outscores them all too often."""
 
 
-def predict_images(runner: Runner, model: Model, images: DistinctImages) -> Findings:
-    """The boxes of each class whose presence passes its threshold."""
-    found = runner.method.detect(model.parameters, images.distinct, model.labels, runner.store)
+def predict_images(runner: Runner, model: Model, images: DistinctImages, state: object = None) -> Findings:
+    """The boxes of each class whose presence passes its threshold. `state` is as for `Method.detect`."""
+    found = runner.method.detect(model.parameters, images.distinct, model.labels, runner.store, state)
     pairs = zip(progress.track(found, "Finding objects", len(images.distinct)), images.distinct, strict=True)
     distinct = [
         replace(image_findings(image, detected(findings, model.classes)), uncertain=undecided(findings, model.classes))
