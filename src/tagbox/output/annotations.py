@@ -110,7 +110,7 @@ class Annotations:
 
     def save(
         self, folder: PathLike, formats: Sequence[str] = (), *, settings: Mapping[str, str | int | None] | None = None
-    ) -> "Annotations":
+    ) -> Annotations:
         """Write the output folder of `tagbox annotate` or `tagbox predict`, whole or not at all.
 
         The folder's corrections, class ids and split hold, and its exports are brought up to date.
@@ -131,10 +131,7 @@ class Annotations:
             written, empty = replace(self, history=history).write_files(staged, folder, formats, settings or {})
         if self.history:
             self.history.stored_in(folder)
-        for name, cause in empty.items():
-            if name in formats:
-                raise InputError(f"{folder} is written, but its {name} export is empty: {cause}.")
-            log.warning("The export %s is now empty: %s.", folder / name, cause)
+        report_empty(folder, empty, formats)
         return replace(self, findings=written)
 
     def write_files(
@@ -168,6 +165,14 @@ class Annotations:
         history.store(home, [Handout.of(findings), *(export.handout for export in exports.values())])
         store_split(home, split)
         return findings, {name: cause for name, export in exports.items() if (cause := export.emptiness())}
+
+
+def report_empty(folder: Path, empty: Mapping[str, str], formats: Sequence[str]) -> None:
+    """An empty export is an error if it is among the `formats` that were asked for, and else a warning."""
+    for name, cause in empty.items():
+        if name in formats:
+            raise InputError(f"{folder} is written, but its {name} export is empty: {cause}.")
+        log.warning("The export %s is now empty: %s.", folder / name, cause)
 
 
 def check_preview(folder: Path, preview: bool) -> None:
