@@ -31,7 +31,7 @@ def review(
     if not no_browser:  # A browser in the terminal would not return.
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
     server.run()
-    if opened.folder.is_behind():
+    if opened.folder.is_behind:
         out.print(f"Your corrections are saved. Bringing the rest of {run} up to date.")
         opened.save()
     out.print(f"{run} is up to date.")

@@ -7,15 +7,20 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tagbox.errors import TagboxError
-from tagbox.output.annotations import Annotations
+import numpy as np
+
+from tagbox.errors import InputError, TagboxError
+from tagbox.output.annotations import report_empty
 from tagbox.output.applying import corrected_findings
+from tagbox.output.folder import staged_output
 from tagbox.output.lasting import RECORD
+from tagbox.output.manifest import read_manifest
 from tagbox.output.record import Act, Record, append_acts, read_record
 from tagbox.review.images import ReviewImage, unreviewed_images
-from tagbox.review.run import Run, read_run
+from tagbox.review.run import Run, read_run, write_run
+from tagbox.runner.findings import ImageFindings
 
-Stamp = tuple[int, int] | None
+SUMMARY = "summary.json"
 
 
 class ReviewFolder:
@@ -26,23 +31,25 @@ class ReviewFolder:
         images: By digest. A change replaces the whole mapping, so a reader needs no lock.
         generation: Rises whenever the run changes.
         reruns: How often another program has replaced the run.
+        has_news: Whether the record says anything that the run does not.
+        is_behind: Whether the folder's other files may lack something.
         lock: Hold it to act on what was just read.
     """
 
     def __init__(self, path: Path, photos: Path | None) -> None:
         self.path, self.photos, self.lock = path, photos, threading.RLock()
-        self.generation, self.reruns, self._saving = 0, 0, False
+        self.generation, self.reruns, self.is_behind, self._saving = 0, 0, False, False
         self.images: Mapping[str, ReviewImage] = {}
         self._read_run()
 
     def refresh(self) -> None:
         """Take in what has been written since. A run that is still being written is taken in later."""
         with self.lock:
-            if not self._saving and self._stamp("summary.json") != self._run_stamp:
+            if not self._saving and _stamp(self.path / SUMMARY) != self._run_stamp:
                 with suppress(TagboxError, OSError):
                     self._read_run()
                     self.reruns += 1
-            if self._stamp(RECORD) != self._record_stamp:
+            if _stamp(self.path / RECORD) != self._record_stamp:
                 self._read_record(self.images)
 
     def append(self, acts: Iterable[Act]) -> None:
@@ -57,33 +64,29 @@ class ReviewFolder:
         with self.lock:
             if self.run is origin:
                 self._use(learned, unreviewed)
-
-    def is_behind(self) -> bool:
-        """Whether the record holds acts that the folder's other files lack."""
-        return self._stamp(RECORD) != self._saved_stamp
+                self.is_behind |= bool(self.record.acts)
 
     def save(self, formats: Sequence[str]) -> None:
         """Rewrite the folder's other files. Acts may go on arriving."""
-        with self.lock:
-            self.refresh()
-            run, stamp, self._saving = self.run, self._record_stamp, True
+        if not (manifest := read_manifest(self.path.resolve())):
+            raise InputError(f"{self.path} has lost its hidden files, so it cannot be updated. Use `tagbox export`.")
         try:
-            names = tuple(image.source.name for image in run.findings.images)
-            Annotations(run.findings, names, run.model).save(self.path, formats, settings=run.settings)
-            self._run_stamp, self._saved_stamp = self._stamp("summary.json"), stamp
+            with staged_output(self.path, manifest.kind) as staged:  # From here on, no other run can write.
+                with self.lock:
+                    self.refresh()
+                    run, record, self._saving = self.run, self.record, True
+                empty = write_run(run, staged, self.path, manifest, formats)
+                written = _stamp(staged / SUMMARY)
+            with self.lock:
+                self._run_stamp, self.is_behind = written, self.record is not record
         finally:
             self._saving = False
-
-    def _stamp(self, name: str) -> Stamp:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            status = (self.path / name).stat()
-            return status.st_mtime_ns, status.st_size
-        return None
+        report_empty(self.path, empty, formats)
 
     def _read_run(self) -> None:
-        stamp, recorded, run = self._stamp("summary.json"), self._stamp(RECORD), read_run(self.path, self.photos)
+        stamp, run = _stamp(self.path / SUMMARY), read_run(self.path, self.photos)
         self._use(run, unreviewed_images(run))
-        self._run_stamp, self._saved_stamp = stamp, recorded if recorded and stamp and recorded < stamp else None
+        self._run_stamp = stamp
 
     def _use(self, run: Run, unreviewed: Mapping[str, ReviewImage]) -> None:
         self.run, self._unreviewed = run, unreviewed
@@ -92,17 +95,35 @@ class ReviewFolder:
 
     def _read_record(self, earlier: Mapping[str, ReviewImage]) -> None:
         """Only images whose acts differ from those in `earlier` are made anew."""
-        stamp, record, acts = self._stamp(RECORD), read_record(self.path), defaultdict(list)
+        stamp, record, acts = _stamp(self.path / RECORD), read_record(self.path), defaultdict(list)
         for act in record.acts:
             acts[act.digest].append(act)
-        self.images = {
-            digest: known if (known := earlier.get(digest)) and known.acts == acts[digest] else self._laid(image, acts[digest])
-            for digest, image in self._unreviewed.items()
-        }
-        self.record, self._record_stamp = record, stamp
+        images = dict(self._unreviewed)
+        for digest, image in images.items():
+            if (known := earlier.get(digest)) and known.acts == acts.get(digest, []):
+                images[digest] = known
+            elif digest in acts or image.found.corrected:
+                images[digest] = self._laid(image, acts[digest])
+        self.images, self.record, self._record_stamp = images, record, stamp
+        self.has_news = any(image.is_news for image in images.values())
+        self.is_behind |= self.has_news
 
     def _laid(self, image: ReviewImage, acts: list[Act]) -> ReviewImage:
-        if not acts and not image.found.corrected:
-            return image
         alone = replace(self.run.findings, images=[image.found], doubts=())
-        return replace(image, found=corrected_findings(alone, Record(acts)).images[0], acts=acts)
+        found = corrected_findings(alone, Record(acts)).images[0]
+        return replace(image, found=found, acts=acts, is_news=not _same_corrections(found, image.found))
+
+
+def _same_corrections(first: ImageFindings, second: ImageFindings) -> bool:
+    """The folder's files round the corners."""
+    one, other = ([image.boxes.xyxy[image.boxes.labels == k] for k in image.corrected] for image in (first, second))
+    return first.corrected == second.corrected and all(
+        a.shape == b.shape and np.allclose(a, b, rtol=0, atol=1e-4) for a, b in zip(one, other, strict=True)
+    )
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size
+    return None

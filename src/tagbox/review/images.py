@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ FEWEST_RUNNERS_UP, MOST_RUNNERS_UP = 2, 20
 LIKELY = 0.15
 """Beyond the fewest of each class, a runner-up is offered if it scores this much."""
 DRAW = "random draw"
-"""The note of an act that holds, by class name, the boxes that were proposed."""
+"""The note of an act that holds, by class name, the boxes that were proposed, with their scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +29,22 @@ class ReviewImage:
 
     Attributes:
         found: Its findings, with the person's boxes in place of ours.
-        tags: The classes that it was tagged with.
-        asked: The classes that a review of the whole image settles, whether or not they get a box.
+        required: Its tags. Of a prediction, every class, since no person has ruled any out.
         doubts: Its tags, or lacks of a tag, that look wrong.
         acts: What the record holds of it.
+        is_news: Whether that is more than the run knows.
     """
 
     found: ImageFindings
-    tags: frozenset[int]
-    asked: frozenset[int]
+    required: frozenset[int]
     doubts: Sequence[Doubt]
-    acts: list[Act]
+    acts: list[Act] = field(default_factory=list)
+    is_news: bool = False
+
+    @cached_property
+    def asked(self) -> frozenset[int]:
+        """The classes that a review settles, with a box or without. No doubt brings a corrected image back."""
+        return self.required.union(doubt.label for doubt in self.doubts if not self.found.corrected)
 
     @cached_property
     def open(self) -> frozenset[int]:
@@ -49,7 +54,8 @@ class ReviewImage:
     @cached_property
     def subjects(self) -> frozenset[int]:
         """The classes that it is tagged with, may show, or has a box of."""
-        return self.tags.union(self.found.boxes.labels.tolist(), self.asked & {doubt.label for doubt in self.doubts})
+        doubted = self.asked.intersection(doubt.label for doubt in self.doubts)
+        return doubted.union(self.found.given, self.found.boxes.labels.tolist())
 
     @cached_property
     def proposed(self) -> Boxes:
@@ -77,7 +83,7 @@ class ReviewImage:
         apart = ~(iou(others.xyxy, kept.xyxy) > 0).any(1)
         for label in self.open:
             scores = kept.scores[kept.labels == label]
-            wrong = (1 - scores).sum() if len(scores) else float(label in self.tags)
+            wrong = (1 - scores).sum() if len(scores) else float(label in self.found.given)
             errors[label] = float(wrong + others.scores[apart & (others.labels == label)].sum())
         return errors
 
@@ -103,25 +109,28 @@ class ReviewImage:
             absent: Classes to record as absent even if nothing suggested them.
             only: The one class that the person looked at.
         """
-        boxes = self._checked(boxes, len(classes))
+        boxes = self._checked(boxes)
         whole = self.asked.union(self.found.corrected, absent, boxes.labels.tolist(), shown.labels.tolist())
         labels = sorted(whole) if only is None else [only]
+        if strange := set(labels).difference(range(len(classes))):
+            name = self.found.source.name
+            raise InputError(f"The labels of {name} must be from 0 to {len(classes) - 1}, not {min(strange)}.")
         own, ours = ({classes[label]: _rows(each, label) for label in labels} for each in (boxes, shown))
         first = {classes[label]: ours[classes[label]] for label in labels if label not in self.found.corrected}
         confirmed = tuple(name for name, rows in first.items() if rows and sorted(rows) == sorted(own[name]))
-        return structs.replace(self.act({**own}), confirmed=confirmed, notes={DRAW: first} if drawn else {})
+        scored = np.column_stack([shown.xyxy, shown.scores]).round(3)
+        notes = {DRAW: {name: scored[shown.labels == classes.index(name)].tolist() for name in first}} if drawn else {}
+        return structs.replace(self.act({**own}), confirmed=confirmed, notes=notes)
 
     def reversal(self) -> Act:
         """The act that puts back what stood before the last one."""
         earlier = {key: correction.rows for (_, key), correction in Record(self.acts[:-1]).standing.items()}
         return self.act({name: earlier.get(tag_key(name)) for name in self.acts[-1].boxes})
 
-    def _checked(self, boxes: object, class_count: int) -> Boxes:
+    def _checked(self, boxes: object) -> Boxes:
         name, size_wh = self.found.source.name, self.found.size_wh
         if not isinstance(boxes, Boxes):
             raise InputError(f"The boxes of {name} must be a tagbox.Boxes, not {type(boxes).__name__}.")
-        if not np.isin(boxes.labels, range(class_count)).all():
-            raise InputError(f"The labels of {name} must be from 0 to {class_count - 1}, not {boxes.labels.tolist()}.")
         xyxy = clip(boxes.xyxy, size_wh)
         if not (area(xyxy) > 0).all():
             raise InputError(f"A box of {name} is empty, or lies outside its {size_wh[0]} x {size_wh[1]} pixels.")
@@ -129,18 +138,14 @@ class ReviewImage:
 
 
 def unreviewed_images(run: Run) -> dict[str, ReviewImage]:
-    """By digest, before the record is laid over them. No class of a prediction has been ruled out by a person."""
-    findings, tags, doubts = run.findings, defaultdict[str, set[int]](set), defaultdict(list)
-    for source, row in zip(run.dataset.images, run.dataset.tags, strict=True):
-        tags[run.digests.get(source.name, "")].update(np.flatnonzero(row).tolist())
+    """By digest, before the record is laid over them. The first of several copies stands for them all."""
+    findings, doubts, every = run.findings, defaultdict(list), frozenset(range(len(run.classes)))
     for doubt in findings.doubts:
         doubts[findings.images[doubt.image].digest].append(doubt)
-    images, every = {}, frozenset(range(len(findings.classes)))
-    for found in reversed(findings.images):
-        given, doubted = frozenset(tags[found.digest]), doubts[found.digest]
-        asked = every if findings.predicted else given.union(d.label for d in doubted if not found.corrected)
-        images[found.digest] = ReviewImage(found, given, asked, doubted, [])
-    return images
+    return {
+        found.digest: ReviewImage(found, every if findings.predicted else frozenset(found.given), doubts[found.digest])
+        for found in reversed(findings.images)
+    }
 
 
 def _rows(boxes: Boxes, label: int) -> Rows:

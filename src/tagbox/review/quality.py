@@ -54,7 +54,9 @@ class ClassProgress(NamedTuple):
     good_enough: bool
 
 
-def class_progress(classes: Sequence[str], images: Mapping[str, ReviewImage], acts: Sequence[Act]) -> list[ClassProgress]:
+def class_progress(
+    classes: Sequence[str], images: Mapping[str, ReviewImage], acts: Sequence[Act]
+) -> list[ClassProgress]:
     """For each class."""
     tallies = {True: Counter[int](), False: Counter[int]()}
     for image in images.values():
@@ -96,7 +98,7 @@ def _outcomes(draws: Collection[tuple[dict[str, Floats], ReviewImage]], name: st
     """Judged by the person's boxes as they now stand, oldest draw first."""
     for proposed, image in draws:
         if name in proposed and label in image.found.corrected:
-            own, xyxy = image.found.boxes, np.reshape(proposed[name], (-1, 4))
+            own, xyxy = image.found.boxes, np.reshape(proposed[name], (-1, 5))[:, :4]
             objects = own.xyxy[own.labels == label]
             if len(xyxy) or len(objects):
                 yield Outcome(len(xyxy), int(hits(iou(xyxy, objects)).sum()), len(objects))

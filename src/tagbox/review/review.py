@@ -1,18 +1,22 @@
 """`Review`: what the page of `tagbox review` is a view of."""
 
+import logging
 import threading
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tagbox.compute.devices import check_device
 from tagbox.core.boxes import Boxes
 from tagbox.data.sources import PathLike
-from tagbox.errors import InputError
+from tagbox.errors import InputError, TagboxError
 from tagbox.review.folder import ReviewFolder
 from tagbox.review.images import ReviewImage
 from tagbox.review.learner import Learner
 from tagbox.review.quality import ClassProgress, class_progress
 from tagbox.review.queue import DRAW_EVERY, most_instructive, random_draw
+
+log = logging.getLogger(__name__)
 
 
 class Turn(NamedTuple):
@@ -32,6 +36,7 @@ class Review:
     """
 
     def __init__(self, folder: PathLike, *, images: PathLike | None = None, device: str = "auto") -> None:
+        check_device(device)
         self.folder = ReviewFolder(Path(folder).expanduser().absolute(), None if images is None else Path(images))
         self.learner = Learner(self.folder, device)
         self._turn: Turn | None = None
@@ -41,7 +46,7 @@ class Review:
     @property
     def classes(self) -> tuple[str, ...]:
         """The class names that labels index."""
-        return self.folder.run.dataset.classes
+        return self.folder.run.classes
 
     def next(self) -> str | None:
         """The image most worth a look, or None when every tagged or doubted one is done."""
@@ -81,8 +86,13 @@ class Review:
 
         It learns first, unless the method learns only when asked.
         """
+        formats = [formats] if isinstance(formats, str) else formats
         with self._writing:
-            self.learner.catch_up()
+            try:
+                if self.learner.is_automatic():
+                    self.learner.learn()
+            except TagboxError as error:
+                log.warning("The corrections are saved, but nothing was learned from them. %s", error)
             self.folder.save(formats)
 
     def choose(self, busy: Collection[str] = (), first: Collection[str] = ()) -> Turn | None:
@@ -98,7 +108,7 @@ class Review:
         seen = sum(bool(image.acts) or digest in busy or digest in self._skipped for digest, image in images.items())
         if (seen + 1) % DRAW_EVERY:
             return Turn(most_instructive(fresh, images.values()), False)
-        return Turn(random_draw(fresh, self.folder.run.seed), True)
+        return Turn(random_draw(fresh, int(self.folder.run.findings.settings.get("seed") or 0)), True)
 
     def _shown(self, name: str) -> Turn:
         self.folder.refresh()

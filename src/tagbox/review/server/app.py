@@ -26,7 +26,7 @@ from tagbox.review.review import Review
 from tagbox.review.server.background import BackgroundLearning
 from tagbox.review.server.changes import Change, apply_changes
 from tagbox.review.server.guard import Guard
-from tagbox.review.server.views import image_view, photo
+from tagbox.review.server.views import image_view, notices, photo
 
 STATIC = Path(__file__).parents[1] / "static"
 GRID_IMAGES = 40
@@ -63,8 +63,6 @@ class Page:
         folder.refresh()
         self.learning.notice_changes()
         asked = [image for image in folder.images.values() if image.asked or image.found.corrected]
-        rerun = "Another run of tagbox has rewritten this folder. Your corrections are kept, and its boxes now show."
-        notices = self.review.learner.obstacle, self.learning.failure, folder.reruns and rerun
         return {
             "folder": folder.path.name,
             "key": hashlib.sha256(os.fsencode(folder.path.resolve())).hexdigest(),
@@ -74,7 +72,8 @@ class Page:
             "total": len(asked),
             "generation": folder.generation,
             "learning": self.learning.state,
-            "notices": list(filter(None, notices)),
+            "step": self.learning.step,
+            "notices": [*notices(folder), *filter(None, [self.learning.failure])],
         }
 
     def overview(self) -> dict[str, object]:
@@ -122,7 +121,9 @@ def _route(path: str, answer: Callable[..., object], body: Any = None) -> Route:
         result = await run_in_threadpool(answer, *arguments, **request.path_params)
         if isinstance(result, Response):
             return result
-        return Response(msgspec.json.encode(result), media_type="application/json", headers={"Cache-Control": "no-store"})
+        return Response(
+            msgspec.json.encode(result), media_type="application/json", headers={"Cache-Control": "no-store"}
+        )
 
     return Route(path, endpoint, methods=["POST" if body else "GET"])
 

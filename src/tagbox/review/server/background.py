@@ -2,14 +2,18 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+from tagbox import progress
 from tagbox.errors import explained
 from tagbox.review.review import Review
 
 log = logging.getLogger(__name__)
+
+LONG_STEP_SECONDS = 3
 
 
 class BackgroundLearning:
@@ -17,20 +21,20 @@ class BackgroundLearning:
 
     Attributes:
         failure: Why the last round failed, if it did.
+        step: What a round is doing, while that takes long.
     """
 
     def __init__(self, review: Review) -> None:
-        self.review, self.failure = review, ""
+        self.review, self.failure, self.step = review, "", ""
         self._wanted, self._busy, self._stopped = threading.Event(), False, False
         self._tried: object = None
 
     @property
-    def state(self) -> Literal["ready", "busy", "waiting", "off"]:
+    def state(self) -> Literal["ready", "busy", "waiting"]:
         """What the page says of it. It waits when there is something to learn, but the person has to ask."""
-        learner = self.review.learner
         if self._busy or self._wanted.is_set():
             return "busy"
-        return "off" if learner.obstacle else "ready" if learner.is_current() else "waiting"
+        return "ready" if self.review.learner.is_current() else "waiting"
 
     def ask(self) -> None:
         """Start a round as soon as can be."""
@@ -55,12 +59,28 @@ class BackgroundLearning:
             self._stopped = True
             self.ask()
 
+    @contextmanager
+    def _stepping(self, description: str, total: float) -> Iterator[progress.Advance]:
+        start, done = time.monotonic(), 0.0
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+            if time.monotonic() - start > LONG_STEP_SECONDS:
+                self.step = f"{description}, {done / total:.0%}"
+
+        try:
+            yield advance
+        finally:
+            self.step = ""
+
     def _work(self) -> None:
         while self._wanted.wait() and not self._stopped:
             self._busy = True
             self._wanted.clear()
             try:
-                self.review.learn()
+                with progress.reporting(self._stepping):
+                    self.review.learn()
                 self.failure = ""
             except Exception as error:  # Whatever went wrong, the person can go on correcting.
                 self.failure = f"Learning failed, but your corrections are saved. {explained(error)}"

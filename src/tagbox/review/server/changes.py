@@ -1,6 +1,7 @@
 """Carrying out what the person did in the page. A change may arrive late, twice, or after another tab's."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
@@ -8,6 +9,7 @@ import numpy as np
 
 from tagbox.core.boxes import Boxes
 from tagbox.errors import InputError
+from tagbox.output.record import Act
 from tagbox.report.drawing import PlainBox
 from tagbox.review.drafts import Draft, write_draft
 from tagbox.review.images import ReviewImage
@@ -15,7 +17,7 @@ from tagbox.review.review import Review
 
 
 class Change(msgspec.Struct):
-    """One thing that the person did.
+    """One thing that the person did. An undo repeats the fields of the submit that it takes back.
 
     Attributes:
         revision: How many acts the record held of the image when the page was given it.
@@ -51,7 +53,7 @@ def _apply(review: Review, change: Change) -> str | None:
         return _submit(review, image, change)
     elif change.kind == "skip":
         review.skip(image.found.source.name)
-    elif len(image.acts) != change.revision or not image.acts:
+    elif not _is_latest(review, image, change):
         return f"{image.found.source.name} has been changed elsewhere since, so nothing was taken back."
     elif change.kind == "undo":
         review.folder.append([image.reversal()])
@@ -60,10 +62,23 @@ def _apply(review: Review, change: Change) -> str | None:
     return None
 
 
-def _submit(review: Review, image: ReviewImage, change: Change) -> str | None:
+def _act(review: Review, image: ReviewImage, change: Change) -> Act:
     boxes, shown = _boxes(change.boxes or []), _boxes(change.shown)
+    return image.correction(review.classes, boxes, shown, drawn=change.drawn, absent=change.absent, only=change.label)
+
+
+def _is_latest(review: Review, image: ReviewImage, change: Change) -> bool:
+    """Whether the record's last act on the image is the one that the person means to take back."""
+    if change.kind == "withdraw":
+        return len(image.acts) == change.revision
+    with suppress(InputError):
+        return len(image.acts) == change.revision + 1 and image.acts[-1].boxes == _act(review, image, change).boxes
+    return False
+
+
+def _submit(review: Review, image: ReviewImage, change: Change) -> str | None:
     try:
-        act = image.correction(review.classes, boxes, shown, drawn=change.drawn, absent=change.absent, only=change.label)
+        act = _act(review, image, change)
     except InputError as error:
         return _refuse(review, change, str(error))
     if len(image.acts) == change.revision:

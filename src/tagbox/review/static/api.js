@@ -7,7 +7,7 @@
  *   tags: number[], doubts: number[], corrected: number[], draft: Draft | null, drawn: boolean,
  *   maps: Record<number, Record<string, PackedMap>> }} ImageView
  * @typedef {{ folder: string, key: string, classes: string[], formats: string[], reviewed: number, total: number,
- *   generation: number, learning: "ready" | "busy" | "waiting" | "off", notices: string[] }} Status
+ *   generation: number, learning: "ready" | "busy" | "waiting", step: string, notices: string[] }} Status
  */
 
 const GONE = "tagbox review is not running, or cannot be reached. Start it again, and open the address that it prints.";

@@ -9,7 +9,7 @@ import { openOutbox } from "./outbox.js";
 import * as overview from "./overview.js";
 
 const POLL_MS = 400;
-const LEARNING = { ready: "Up to date", busy: "Learning…", waiting: "Learns when asked", off: "Not learning" };
+const LEARNING = { ready: "Up to date", busy: "Learning…", waiting: "Learns when asked" };
 /** @type {Record<string, { enter: () => Promise<void> }>} */
 const VIEWS = { editor, grid, overview };
 
@@ -25,12 +25,12 @@ function showView() {
 async function showStatus() {
   const earlier = session.status;
   session.status = await request("status");
-  const { folder, reviewed, total, learning, notices, generation } = session.status;
+  const { folder, reviewed, total, learning, step, notices, generation } = session.status;
   byId("folder").textContent = folder;
   document.title = `${folder} · tagbox`;
   Object.assign(byId("progress-bar"), { value: reviewed, max: total || 1 });
   byId("progress-text").textContent = `${reviewed.toLocaleString("en")} of ${total.toLocaleString("en")} reviewed`;
-  byId("learning").textContent = LEARNING[learning];
+  byId("learning").textContent = step || LEARNING[learning];
   for (const text of [...(earlier.notices ?? []), ...notices]) notify(text, notices.includes(text) ? text : "");
   updateButtons();
   if (earlier.generation === undefined || earlier.generation === generation) return;

@@ -15,10 +15,12 @@ import { fit } from "./viewport.js";
  */
 
 const HINT = "Mend what is wrong, then accept. Accepting says that every object here has its box.";
-/** The images that were left, oldest first, with their edits if they were accepted. @type {{ view: ImageView, accepted?: Edits }[]} */
+/** What the user did with each image that was left, oldest first. @type {Change[]} */
 const trail = [];
 /** @type {ImageView | undefined} */
 let current;
+/** The last image that was accepted or skipped. @type {ImageView | undefined} */
+let left;
 /** The next image; null if there is none, and undefined if it is not known yet. @type {Loaded | null | undefined} */
 let upcoming;
 /** Counts the images shown, so that a late answer about an earlier one is dropped. */
@@ -44,7 +46,7 @@ function reason({ draft, corrected, drawn, doubts, tags }) {
   if (corrected.length && tags.every((label) => corrected.includes(label))) return "You have reviewed this image.";
   const [wrong, missing] = [true, false].map((tagged) => doubts.filter((label) => tags.includes(label) === tagged));
   if (wrong.length) return `Tagged ${named(wrong)}, but does not look like it. Draw the object if tagbox missed it.`;
-  if (missing.length) return `Not tagged ${named(missing)}, but looks like it. Take the runner-up if it is one.`;
+  if (missing.length) return `Not tagged ${named(missing)}, but looks like it. Box the object if it is there.`;
   return drawn ? "Drawn at random, to measure how good the boxes are." : "Chosen because tagbox can learn much here.";
 }
 
@@ -99,10 +101,11 @@ async function fetchAndShow(path, body) {
   }
 }
 
-/** @param {Change} made @param {Edits} [accepted] */
-async function advance(made, accepted) {
-  const view = /** @type {ImageView} */ (current);
-  if (trail.at(-1)?.view !== view) trail.push({ view, accepted });
+/** If the next image cannot be had, this one stays, and may be left again. @param {Change} made */
+async function advance(made) {
+  if (left === current) trail.pop();
+  left = current;
+  trail.push(made);
   send(made);
   if (upcoming) show(upcoming);
   else await fetchAndShow("next", []);
@@ -112,7 +115,7 @@ async function advance(made, accepted) {
 async function accept(edits) {
   const { view, unsettled } = edits;
   if (!unsettled.length)
-    return advance({ ...change("submit", view), ...edits.state, shown: view.boxes, drawn: view.drawn }, edits);
+    return advance({ ...change("submit", view), ...edits.state, shown: view.boxes, drawn: view.drawn });
   [canvas.label, edits.selected] = [unsettled[0], undefined];
   hint(
     `This image is tagged ${named(unsettled.slice(0, 1))}. Draw its box, press N if it is not here, or S to skip.`,
@@ -121,17 +124,18 @@ async function accept(edits) {
 }
 
 async function back() {
-  await open(/** @type {(typeof trail)[0]} */ (trail.at(-1)).view.digest);
+  await open(/** @type {Change} */ (trail.at(-1)).digest);
   trail.pop();
 }
 
 /** With no edit left to undo, it takes back the last image's acceptance, and keeps its edits as a draft. */
 async function undo() {
-  const accepted = trail.at(-1)?.accepted;
+  const last = trail.at(-1);
   if (canvas.edits?.position) return canvas.edits.travel(-1);
-  if (accepted) {
-    send({ ...change("undo", accepted.view), revision: accepted.view.revision + 1 });
-    keepDraft(accepted);
+  if (last?.kind === "submit") {
+    const edited = JSON.stringify(last.boxes) !== JSON.stringify(last.shown);
+    send({ ...last, kind: "undo" }, { ...last, kind: "draft", boxes: edited ? last.boxes : undefined });
+    last.kind = "undo";
   }
   await back();
 }

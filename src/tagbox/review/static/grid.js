@@ -5,13 +5,16 @@ import { ARROWS, button, DIGITS, keyCap, register, updateButtons } from "./comma
 import { open } from "./editor.js";
 import { flush, send } from "./outbox.js";
 
-/** @import { ImageView } from "./api.js" */
+/**
+ * @import { ImageView } from "./api.js"
+ * @import { Change } from "./outbox.js"
+ */
 
 const SIDE = 1600;
 const cards = byId("cards");
 /** The images that the user left out, by class. They wait for the editor. @type {Map<number, string[]>} */
 const leftOut = new Map();
-/** The pages that were accepted. @type {{ label: number, accepted: ImageView[] }[]} */
+/** The pages that were accepted. @type {{ label: number, changes: Change[] }[]} */
 const pages = [];
 /** @type {ImageView[]} */
 let views = [];
@@ -83,30 +86,19 @@ function turnPage(accepts) {
     ...(leftOut.get(label) ?? []),
     ...views.filter((view) => !accepted.includes(view)).map((view) => view.digest),
   ]);
-  pages.push({ label, accepted });
-  send(
-    ...accepted.map(({ digest, revision, boxes }) => ({
-      kind: /** @type {const} */ ("submit"),
-      digest,
-      revision,
-      boxes,
-      shown: boxes,
-      label,
-    })),
-  );
+  /** @type {Change[]} */
+  const changes = accepted.map(({ digest, revision, boxes }) => {
+    return { kind: "submit", digest, revision, boxes, shown: boxes, label };
+  });
+  pages.push({ label, changes });
+  send(...changes);
   return enter();
 }
 
 function undo() {
   const page = /** @type {(typeof pages)[0]} */ (pages.pop());
   leftOut.delete(page.label);
-  send(
-    ...page.accepted.map(({ digest, revision }) => ({
-      kind: /** @type {const} */ ("undo"),
-      digest,
-      revision: revision + 1,
-    })),
-  );
+  send(...page.changes.map((change) => /** @type {Change} */ ({ ...change, kind: "undo" })));
   return enter(page.label);
 }
 
