@@ -36,7 +36,7 @@ def write_report(findings: Findings, folder: Path, final: Path | None = None) ->
     doubts = [_doubt_card(doubt, images[doubt.image]) for doubt in findings.doubts]
     shown = {index: images[index] for index in sorted({card["image"] for card in cards + doubts})}
     urls, root = _thumbnails(list(shown.values()), folder), findings.root
-    photos = root and relative_name(root, (final or folder).resolve())
+    photos = relative_name(root, (final or folder).resolve()) if root else None
     data = {
         "classes": [item.name for item in findings.classes],
         "images": {index: _image(image, urls[image.digest], photos) for index, image in shown.items()},
