@@ -110,7 +110,7 @@ class Annotations:
 
     def save(
         self, folder: PathLike, formats: Sequence[str] = (), *, settings: Mapping[str, str | int | None] | None = None
-    ) -> "Annotations":
+    ) -> Annotations:
         """Write the output folder of `tagbox annotate` or `tagbox predict`, whole or not at all.
 
         The folder's corrections, class ids and split hold, and its exports are brought up to date.

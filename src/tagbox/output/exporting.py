@@ -68,7 +68,7 @@ class Export:
     left_out: tuple[Skipped, ...]
 
     @classmethod
-    def of(cls, findings: Findings, options: ExportOptions) -> "Export":
+    def of(cls, findings: Findings, options: ExportOptions) -> Export:
         """Choose the boxes and images."""
         unfit = incomplete_images(findings, options.min_score, strict=not options.keep_incomplete)
         chosen = findings.keeping(options.min_score)

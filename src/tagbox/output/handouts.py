@@ -43,7 +43,7 @@ class Handout(msgspec.Struct, frozen=True):
     batch: str = ""
 
     @classmethod
-    def of(cls, findings: Findings) -> "Handout":
+    def of(cls, findings: Findings) -> Handout:
         """The kept boxes."""
         classes = tuple(item.name for item in findings.classes)
         keys, images = list(map(tag_key, classes)), {}
@@ -94,5 +94,5 @@ def _of_version_1(folder: Path) -> list[Handout]:
 def _read(path: Path) -> Handout:
     try:
         return msgspec.json.decode(gzip.decompress(path.read_bytes()), type=Handout)
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error):
+    except ValueError, EOFError, gzip.BadGzipFile, zlib.error:
         raise InputError(f"{path} is damaged. Restore it from a copy, or delete it.") from None

@@ -66,7 +66,7 @@ class History:
         self.handouts += [task for batch in added for task in batch.tasks]
         return added
 
-    def moved(self, folder: Path) -> "History":
+    def moved(self, folder: Path) -> History:
         """The history as it would go on in `folder`, whose own corrections must all have been learned from."""
         if (folder := folder.resolve()) == self.folder:
             return self

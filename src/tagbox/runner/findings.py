@@ -54,7 +54,7 @@ class ImageFindings:
         """The tags that have no box."""
         return sorted(set(self.tags).difference(self.candidates.labels[self.kept].tolist()))
 
-    def relabelled(self, labels: Sequence[int]) -> "ImageFindings":
+    def relabelled(self, labels: Sequence[int]) -> ImageFindings:
         """The same, with each class at the place that `labels` gives it."""
         sets: dict[str, Any] = {
             name: tuple(sorted(labels[label] for label in getattr(self, name)))
@@ -181,7 +181,7 @@ class Findings:
             return self
         return replace(self, images=[replace(item, kept=item.candidates.scores >= min_score) for item in self.images])
 
-    def after(self, earlier: Sequence[str]) -> "Findings":
+    def after(self, earlier: Sequence[str]) -> Findings:
         """The same findings, in which the classes of an earlier run have the labels that they had there."""
         names, labels = continued(earlier, [item.name for item in self.classes])
         if labels == list(range(len(names))):
