@@ -49,10 +49,11 @@ def test_annotate_says_what_it_understood_and_what_it_left_out(tagbox):
     assert "red/[bold]empty.jpg" in said
     assert contents(Path("photos")) == before
     assert {path.name for path in Path("out").glob("[!.]*")} == {
-        *("annotations.json", "candidates.json", "summary.json", "report.html", "model.tagbox", "yolo", "crops")
+        *("annotations.json", "candidates.json", "summary.json", "report.html", "model.tagbox", "split.json"),
+        *("yolo", "crops"),
     }
     facts = summary()
-    assert (facts["version"], facts["images"], facts["settings"]["seed"]) == (1, str(Path("photos").resolve()), 3)
+    assert (facts["version"], facts["images"], facts["settings"]["seed"]) == (2, str(Path("photos").resolve()), 3)
     assert facts["counts"]["boxes"] == box_count("out/annotations.json") == 14 < box_count("out/candidates.json")
     assert [item["image"] for item in facts["skipped"]] == ["red/[bold]empty.jpg"]
     assert facts["unresolved_images"] == [{"image": "red/plain.png", "class": "red"}]
@@ -111,7 +112,7 @@ def test_export_equals_the_format_option(tagbox, name):
     for _ in range(2):
         tagbox(f"export out --format {name} -o export")
     ours, theirs = (contents(Path(folder)) for folder in (f"out/{name}", "export"))
-    assert ours.keys() == theirs.keys() - {".tagbox-history"}
+    assert ours.keys() == theirs.keys()
     assert all(ours[file] == theirs[file] for file in ours if file.endswith((".txt", ".xml", ".png")))
     assert name == "crops" or box_count("export") == 14
 

@@ -10,6 +10,7 @@ from PIL import Image
 from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.images import ImageSource
 from tagbox.formats import FORMATS, write_format
+from tagbox.formats.writing import FOR_TRAINING
 
 CLASSES = ("no", "R&D <é> 猫")
 NAMES = [
@@ -34,7 +35,6 @@ class Exports:
     boxes: BoxSet
     sources: dict[str, ImageSource]
     folder: Path
-    left_out: dict[str, list[str]]
 
     def white_box(self, rgb):
         """The corners of the one white rectangle that each picture holds."""
@@ -73,5 +73,7 @@ def exports(tmp_path_factory):
         boxes = Boxes([xyxy], [number % 2], [0.5 + number / 100]) if name in NAMES else Boxes()
         images.append(BoxedImage(name, image.size, boxes, () if name == "background.jpg" else (number % 2,)))
     boxes = BoxSet(CLASSES, tuple(images))
-    left_out = {name: [item.name for item in write_format(name, boxes, sources, folder / name)] for name in FORMATS}
-    return Exports(boxes, sources, folder, left_out)
+    for name in FORMATS:
+        left_out = ["unresolved.jpg"] * (name in FOR_TRAINING)
+        write_format(name, boxes, sources, folder / name, val=NAMES[::4], left_out=left_out)
+    return Exports(boxes, sources, folder)

@@ -13,7 +13,6 @@ from tagbox.errors import InputError
 from tagbox.formats import FORMATS, read_boxes, write_format
 from tagbox.formats.alignment import align
 from tagbox.formats.coco import read_coco, write_coco
-from tagbox.formats.split import validation_mask
 
 FIVE = FORMATS[:5]
 
@@ -60,18 +59,11 @@ def test_a_backslash_in_a_name_comes_back(exports, name, tmp_path):
     assert read_coco(tmp_path / "own.json").images[0].name == image.name
 
 
-def test_an_unresolved_image_goes_to_reviewers_but_not_to_trainers(exports):
-    for name in FIVE:
-        training = name in ("coco", "yolo", "voc")
-        assert exports.left_out[name] == ["unresolved.jpg"] * training
-        assert any((exports.folder / name).rglob("unresolved.*")) != training
-        assert any((exports.folder / name).rglob("background.jpg"))
-
-
-def test_yolo_leaves_out_an_image_that_lacks_a_box_for_one_tag(exports, tmp_path):
-    images = (replace(exports.boxes.images[0], tags=(0, 1)), *exports.boxes.images[1:5])
-    (left_out,) = write_format("yolo", replace(exports.boxes, images=images), exports.sources, tmp_path)
-    assert left_out.name == images[0].name
+@pytest.mark.parametrize("name", ["coco", "voc", "cvat"])
+def test_a_persons_boxes_are_marked(exports, name, tmp_path):
+    images = (replace(exports.boxes.images[0], corrected=(0,)), exports.boxes.images[1])
+    write_format(name, replace(exports.boxes, images=images), exports.sources, tmp_path)
+    assert [bool(image.corrected) for image in read_boxes(tmp_path).images] == [True, False]
 
 
 def test_the_yolo_folder_follows_the_rules_of_ultralytics(exports):
@@ -88,39 +80,9 @@ def test_plain_files_are_copied_byte_for_byte(exports):
     assert (exports.folder / "coco/images/a/0.jpg").read_bytes() == exports.sources["a/0.jpg"].content.read_bytes()
 
 
-def test_near_duplicates_stay_on_one_side_of_a_seeded_split(exports, tmp_path):
-    images, sources = [], {}
-    for number, image in enumerate(exports.boxes.images[:8]):
-        with Image.open(exports.sources[image.name].content) as opened:
-            for frame in range(3):
-                images.append(replace(image, name=(name := f"{number}-{frame}.png")))
-                sources[name] = ImageSource(name, Image.fromarray(np.roll(np.asarray(opened), frame, 1)))
-    chosen = []
-    for run, seed in enumerate([0, 0, 1, 2]):
-        write_format(
-            "yolo", replace(exports.boxes, images=tuple(images)), sources, tmp_path / str(run), val=0.25, seed=seed
-        )
-        chosen.append(tuple(sorted(file.name[0] for file in (tmp_path / str(run) / "images/val").iterdir())))
-        assert (len(chosen[-1]), len(set(chosen[-1]))) == (6, 2)
-    assert chosen[0] == chosen[1]
-    assert len(set(chosen)) > 1
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_the_split_is_stratified_and_keeps_every_class_for_training(seed):
-    rng = np.random.default_rng(seed)
-    shows = np.column_stack([rng.random((300, 2)) < [0.5, 0.2], np.arange(300) == 0, np.arange(300) // 2 == 1])
-    groups = np.append(np.arange(4), rng.integers(4, 200, 296))
-    held = validation_mask(shows, groups, 0.2, seed)
-    assert not set(groups[held]) & set(groups[~held])
-    assert shows[held, 2:].sum(0).tolist() == [0, 1]
-    assert all(0.15 < held[rows].mean() < 0.4 for rows in (shows[:, 0], shows[:, 1], ~shows.any(1)))
-
-
-def test_one_image_trains_and_validates(exports, tmp_path, caplog):
+def test_one_image_trains_and_validates(exports, tmp_path):
     write_format("yolo", replace(exports.boxes, images=exports.boxes.images[:1]), exports.sources, tmp_path)
     assert yaml.safe_load((tmp_path / "data.yaml").read_text())["val"] == "images/train"
-    assert "validation" in caplog.text
 
 
 def test_crops_hold_the_boxed_pixels(exports):
@@ -142,9 +104,3 @@ def test_an_image_that_has_gone_or_changed_is_named(exports, name, tmp_path):
         sources = exports.sources | {"b/0.jpg": ImageSource("b/0.jpg", content)}
         with pytest.raises(InputError, match=r"b/0\.jpg"):
             write_format(name, exports.boxes, sources, tmp_path / str(number))
-
-
-@pytest.mark.parametrize(("name", "val", "message"), [("yolov8", 0.2, "Choose from"), ("yolo", 20, "share")])
-def test_bad_options(exports, tmp_path, name, val, message):
-    with pytest.raises(InputError, match=message):
-        write_format(name, exports.boxes, exports.sources, tmp_path, val=val)

@@ -50,9 +50,9 @@ def parse_label_studio(tasks: list[Json], path: Path) -> BoxSet:
     with parsing(path, "Label Studio JSON"):
         # JSON-MIN repeats a task for each annotation of it.
         tasks = sorted(tasks, key=_age) if _is_minimal(tasks) else tasks
-        latest = {
-            entry.name: entry for entry in (_entry(task) for task in tasks if _is_done(task) or _predictions(task))
-        }
+        is_project = any("annotations" in task for task in tasks)
+        entries = (_entry(task, is_project) for task in tasks if _is_done(task) or _predictions(task))
+        latest = {entry.name: entry for entry in entries}
         if tasks and not latest:
             raise InputError(f"No task in {path} has been submitted. Submit some, and export again.")
         return assemble(latest.values())
@@ -118,11 +118,13 @@ def _is_done(task: Json) -> bool:
     return bool(task.get("annotation_id") or _minimal_regions(task)) and not task.get("was_cancelled")
 
 
-def _entry(task: Json) -> Entry:
+def _entry(task: Json, is_project: bool) -> Entry:
+    """In a project's export, as against a file of predictions alone, a task that is not done is a draft."""
     data, done, results = task.get("data", task), _is_done(task), list(_results(task))
     sizes = ((result.get("original_width"), result.get("original_height")) for result, _ in results)
     size_wh = next(((int(width), int(height)) for width, height in sizes if width and height), UNIT_SIZE)
-    entry = Entry(_image_name(data), size_wh, draft=not done, submitted=done, handout=str(data.get(_HANDOUT) or ""))
+    handout = str(data.get(_HANDOUT) or "")
+    entry = Entry(_image_name(data), size_wh, draft=is_project and not done, submitted=done, handout=handout)
     for result, untouched in results:
         value = result.get("value", {})
         labels = next((value[key] for key in _LABEL_KEYS if value.get(key)), ())

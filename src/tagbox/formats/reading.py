@@ -52,7 +52,10 @@ def as_box_set(boxes: BoxSet | PathLike) -> BoxSet:
 def as_truth(boxes: BoxSet | PathLike) -> BoxSet:
     """As `as_box_set`, but of a project that people have worked on, only the images that they finished."""
     whole = as_box_set(boxes)
-    return BoxSet(whole.classes, tuple(image for image in whole.images if not isinstance(image, Draft)) or whole.images)
+    finished = tuple(image for image in whole.images if not isinstance(image, Draft))
+    if whole.images and not finished:
+        raise InputError("No task of the truth has been submitted, so it has only predictions. Submit some first.")
+    return BoxSet(whole.classes, finished)
 
 
 def _read_file(path: Path) -> BoxSet:
