@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from tagbox.core.boxes import BoxSet
+from tagbox.core.files import OUTPUT_MARKER
 from tagbox.data.sources import PathLike
 from tagbox.errors import InputError
 from tagbox.features.store import Described
@@ -49,15 +51,17 @@ class History:
     def add(
         self, files: Iterable[BatchFile], images: Iterable[Described | ImageFindings], classes: Sequence[str]
     ) -> list[Batch]:
-        """Import batches, all or none. One that lies in another tagbox folder is compared with its handouts too."""
+        """Import batches, all or none. Each is also compared with the handouts of the output folders around it."""
         current = {image.source.name: HandedImage(image.digest, image.size_wh, {}) for image in images}
         acts, known, added = list(self.record().acts), self._all_handouts(), list[Batch]()
+        others: dict[Path, list[Handout]] = {}
         for path, file in files:
-            near = [] if path is None else [(place := path.resolve()), *place.parents[:2]]
-            handouts = [handout for folder in near if folder != self.folder for handout in read_handouts(folder)]
-            carried = _carried(path, acts) if path else []
-            record, source = Record(acts + carried), near[0].name if near else "boxes"
-            batch = import_batch(file, source, current, classes, record, handouts + known)
+            for folder in _output_folders(path) if path else ():
+                if folder != self.folder and folder not in others:
+                    others[folder] = read_handouts(folder)
+            carried, source = (_carried(path, acts), path.resolve().name) if path else ([], "boxes")
+            handouts = [*chain.from_iterable(others.values()), *known]
+            batch = import_batch(file, source, current, classes, Record(acts + carried), handouts)
             batch.acts[:0] = carried
             # Only a file is a task that may be exported again.
             batch.tasks = batch.tasks if path else []
@@ -94,6 +98,13 @@ class History:
 
     def _all_handouts(self) -> list[Handout]:
         return [*(read_handouts(self.folder) if self.folder else ()), *self.handouts]
+
+
+def _output_folders(path: Path) -> Iterator[Path]:
+    """Those that `path` is, lies in or lies beside."""
+    place = path.resolve()
+    yield from sorted(marker.parent for marker in place.parent.glob(f"*/{OUTPUT_MARKER}"))
+    yield from (folder for folder in place.parents if (folder / OUTPUT_MARKER).exists())
 
 
 def _carried(path: Path, acts: Sequence[Act]) -> list[Act]:
