@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -197,3 +196,12 @@ def test_bad_boxes_are_refused_and_not_recorded(review, name, boxes, message):
     with pytest.raises(InputError, match=message):
         review.submit(name, boxes)
     assert read_record(Path("out")).acts == []
+
+
+def test_a_folder_of_version_1_is_reviewed(blob_method):
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored/output-1.zip")
+    review = Review("out")
+    review.submit("red/1.png", Boxes([[1, 2, 30, 40]], [review.classes.index("red")], [1]))
+    review.save()
+    assert saved("out", "red/1.png").xyxy.tolist() == [[1, 2, 30, 40]]
+    assert (summary("out")["counts"]["images"], Path("out/yolo/data.yaml").is_file()) == (6, True)

@@ -51,6 +51,7 @@ def write_report(findings: Findings, folder: Path, final: Path | None = None) ->
         summaries=_class_summaries(findings),
         maps=sorted({name for card in cards for name in card["maps"]}),
         drawing=data_url((STATIC / "drawing.js").read_bytes(), "text/javascript"),
+        script=(STATIC / "report.js").read_text(encoding="utf-8"),
     )
 
 
