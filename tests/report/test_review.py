@@ -1,52 +1,24 @@
-"""`report.html`, driven in headless Chromium."""
+"""`report.html`, driven in Chromium."""
 
-import html
-import json
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from blobs import picture
 from PIL import Image
+from playwright.sync_api import expect
 
 from tagbox import Annotator, Dataset
 from tagbox.report import review
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
-HOSTILE = "<img src=x onerror=errors.push(1)> & 药 #1"
-
-HELPERS = """
-const all = (selector) => [...document.querySelectorAll(selector)];
-const texts = (selector) => all(selector).map((found) => found.textContent);
-const set = (name, value) => {
-  const control = document.getElementById("filters").elements[name];
-  control[control.type === "checkbox" ? "checked" : "value"] = value;
-  control.dispatchEvent(new Event("input", { bubbles: true }));
-};
-const loaded = (selector) => Promise.all(all(selector).map((image) => new Promise((done) => {
-  Object.assign(new Image(), { onload: () => done(true), onerror: () => done(false), src: image.src });
-})));
-"""
+HOSTILE = "<img src=x onerror=alert(1)> & 药 #1"
+LOADED = """(images) => Promise.all(images.map(({ src }) => Object.assign(new Image(), { src }).decode()))
+    .then((decoded) => decoded.length)"""
 
 
-def probe(page, script):
-    """Run `script` in the page and return its result. The page must raise no error."""
-    catch = "<script>var errors = []; onerror = (message) => errors.push(message);</script>"
-    run = f"(async () => {{ {HELPERS} {script} }})().catch((error) => errors.push(String(error)))"
-    show = "(result) => document.body.replaceChildren(`RESULT${JSON.stringify([result, errors])}`)"
-    text = page.read_text("utf-8").replace("<head>", f"<head>{catch}")
-    copy = page.with_name("probe.html").resolve()
-    copy.write_text(text.replace("</body>", f"<script>{run}.then({show})</script>"), "utf-8")
-    options = "--headless --no-sandbox --disable-gpu --disable-background-networking --virtual-time-budget=5000"
-    command = [CHROMIUM, *options.split(), f"--user-data-dir={copy.parent / 'profile'}", "--dump-dom", copy.as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    result, errors = json.loads(html.unescape(re.search("<body>RESULT(.*)</body>", dom)[1]))
-    assert errors == []
-    return result
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
 
 
 @pytest.fixture
@@ -66,57 +38,85 @@ def test_the_page_stands_alone(annotator):
     assert not Path("out/thumbnails").exists()
 
 
-@needs_chromium
-def test_the_page_shows_and_filters_the_run(annotator, truth):
+@pytest.fixture
+def report(annotator, page):
     annotator.annotations_.save("out")
-    seen = probe(
-        Path("out/report.html"),
-        """
-        const seen = { names: texts("#cards .name"), scores: texts("#cards b + span"), labels: texts("#cards b") };
-        seen.loaded = await loaded("img");
-        set("search", "RED/1");
-        const [frame, box] = all("#cards .frame, #cards .box").map((found) => found.getBoundingClientRect());
-        const edges = [box.left - frame.left, box.top - frame.top, box.right - frame.left, box.bottom - frame.top];
-        seen.box = edges.map((edge) => (edge * 120) / frame.width);
-        set("others", true); seen.others = all("#cards .box").length;
-        set("map", "colour");
-        const alphas = all("#cards canvas")[0].getContext("2d").getImageData(0, 0, 40, 27).data;
-        seen.hot = alphas.filter((value, index) => index % 4 === 0 && value > 250).length / (40 * 27);
-        all("#cards figure")[0].click(); seen.zoom = texts("dialog[open] .name");
-        set("search", ""); set("label", "0"); seen.green = texts("#cards b");
-        set("score", 0.7); seen.sure = texts("#cards .box span");
-        seen.doubts = [texts("#doubted-tags .name"), texts("#missing-tags .name")];
-        seen.learned = [".swatch", ".strip > img", ".curve", ".crop"].map((selector) => all(selector).length);
-        all("nav a")[3].click();
-        await new Promise((done) => setTimeout(done, 50));
-        seen.left = texts("section:not([hidden]) td:first-child");
-        return seen;
-        """,
+    page.goto(Path("out/report.html").resolve().as_uri())
+    return page
+
+
+def test_the_page_shows_and_filters_the_run(report, annotator, truth):
+    assert texts(report, "#cards .name")[-1] == f"red/{HOSTILE}.png"
+    assert texts(report, "#cards b")[-1] == f"</script>{HOSTILE}"
+    assert [text[-4:] for text in texts(report, "#cards b + span")[:-1]] == sorted(
+        f"{boxes.scores.round(3).min():.2f}" for boxes in annotator.annotations_ if len(boxes)
     )
-    assert (seen["names"][0], seen["labels"][0]) == (f"red/{HOSTILE}.png", f"</script>{HOSTILE}")
-    assert seen["scores"] == ["no box", *sorted(seen["scores"][1:])]
-    assert len(seen["names"]) == 13
-    assert all(seen["loaded"])
+    assert report.locator("img").evaluate_all(LOADED) == report.locator("img").count() > 13
+    report.get_by_label("File name").fill("RED/1 ")
+    frame, box = (report.locator(f"#cards .{name}").bounding_box() for name in ("frame", "box"))
     x0, y0, x1, y1 = truth["red/1.png"][0]
-    assert seen["box"] == pytest.approx([x0, y0, x1, y1], abs=1)
-    assert seen["hot"] == pytest.approx((x1 - x0) * (y1 - y0) / (120 * 80), rel=0.25)
-    assert (seen["others"], seen["zoom"], seen["green"]) == (2, ["red/1.png"], ["green"] * 6)
+    drawn = [box["x"] - frame["x"], box["y"] - frame["y"], box["width"], box["height"]]
+    assert [value * 120 / frame["width"] for value in drawn] == pytest.approx([x0, y0, x1 - x0, y1 - y0], abs=1)
+    report.get_by_label("Runners-up").check()
+    assert report.locator("#cards .box").count() == 2
+    report.get_by_label("Evidence").select_option("colour")
+    pixels = report.locator("#cards canvas").evaluate("(c) => [...c.getContext('2d').getImageData(0, 0, 40, 27).data]")
+    assert sum(red > 250 for red in pixels[::4]) / 1080 == pytest.approx((x1 - x0) * (y1 - y0) / 9600, rel=0.25)
+    report.get_by_label("File name").fill("")
+    report.locator("[name=label]").select_option("0")
+    assert texts(report, "#cards b") == ["green"] * 6
+    report.locator("[name=score]").fill("0.7")
     sure = sum((boxes.scores[boxes.labels == 0] >= 0.7).sum() for boxes in annotator.annotations_)
-    assert 0 < len(seen["sure"]) == sure < 7
-    assert seen["doubts"] == [[f"red/{HOSTILE}.png"], ["background/green.png"]]
-    assert seen["learned"] == [2, 6, 2, 12]
-    assert seen["left"] == ["red/<i>.jpg", f"red/{HOSTILE}.png"]
+    assert 0 < report.locator("#cards .box").count() == sure < 7
+    assert all(float(text[-4:]) >= 0.7 for text in texts(report, "#cards b + span"))
 
 
-@needs_chromium
-def test_a_large_prediction_links_its_thumbnails_and_starts_with_one_batch(annotator, monkeypatch):
+def test_the_other_tabs_agree_with_the_boxes_and_fit_a_phone(report):
+    assert (texts(report, "#doubted-tags .name"), texts(report, "#doubted-tags b + span")) == (
+        [f"red/{HOSTILE}.png"],
+        ["no box"],
+    )
+    assert texts(report, "#missing-tags .name") == ["background/green.png"]
+    assert report.locator("[data-tab=doubts] .box:not(.other)").count() == 0
+    assert [report.locator(name).count() for name in (".swatch", ".strip > img", ".curve", ".crop")] == [2, 6, 2, 12]
+    report.get_by_role("link", name="Skipped and unresolved").click()
+    expect(report.locator("section:not([hidden]) td:first-child")).to_have_text(["red/<i>.jpg", f"red/{HOSTILE}.png"])
+    report.set_viewport_size({"width": 375, "height": 700})
+    report.get_by_role("link", name="What was learned").click()
+    expect(report.locator(".stacking")).to_be_visible()
+    assert report.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_the_keyboard_walks_through_the_cards_and_enlarges_the_photos(report):
+    names = texts(report, "#cards .name")
+    report.get_by_label("File name").focus()
+    for key in ("Tab", "Tab", "Enter", "ArrowRight"):
+        report.keyboard.press(key)
+    expect(report.locator("dialog[open] .name")).to_have_text(names[2])
+    expect(report.locator("dialog img")).to_have_attribute("src", f"../photos/{names[2]}")
+    report.get_by_role("button", name="Previous").click()
+    expect(report.locator("dialog[open] .name")).to_have_text(names[1])
+    report.get_by_role("button", name="Close").click()
+    report.keyboard.press("End")
+    report.wait_for_function("() => scrollY > 0")
+
+
+def test_the_filter_and_the_cards_agree_after_back(report):
+    report.locator("[name=label]").select_option("0")
+    report.goto("about:blank")
+    report.go_back()
+    expect(report.locator("#cards figure")).to_have_count(6 if report.locator("[name=label]").input_value() else 13)
+
+
+def test_a_large_prediction_links_its_thumbnails_and_starts_with_one_batch(annotator, page, monkeypatch):
     monkeypatch.setattr(review, "MOST_EMBEDDED", 5)
     findings = annotator.predict("photos").findings
     review.write_report(replace(findings, images=findings.images * 50), Path())
-    script = """
-        const seen = [all("#cards figure").length, texts("[name=count]")[0], await loaded("#cards img")];
-        set("label", "-1");
-        return [...seen, texts("[name=count]")[0], all("#cards .box").length];
-        """
-    assert probe(Path("report.html"), script) == [60, "1,000 of 1,000", [True] * 60, "350 of 1,000", 0]
+    page.goto(Path("report.html").resolve().as_uri())
+    assert (page.locator("#cards img").evaluate_all(LOADED), texts(page, "#count")) == (60, ["1,000 of 1,000"])
+    page.mouse.wheel(0, 2000)
+    page.wait_for_function("() => scrollY > 1500")
+    page.locator("[name=label]").select_option("-1")
+    assert (texts(page, "#count"), page.locator("#cards .box").count()) == (["350 of 1,000"], 0)
+    expect(page.locator("#cards figure").first).to_be_in_viewport()
     assert len(list(Path("thumbnails").iterdir())) == 20

@@ -136,7 +136,10 @@ def test_a_slow_method_learns_only_when_asked(tagbox, truth, monkeypatch):
     assert saved("out", "red/0.png").xyxy.tolist() == truth["red/0.png"]
     assert saved("out", "red/1.png").xyxy == pytest.approx(ours)
     assert Path("out/model.tagbox").read_bytes() == model
-    assert (summary("out")["skipped"], summary("out")["classes"]["green"]) == (before["skipped"], before["classes"]["green"])
+    assert (summary("out")["skipped"], summary("out")["classes"]["green"]) == (
+        before["skipped"],
+        before["classes"]["green"],
+    )
     review.learn()
     assert review.boxes("red/1.png").xyxy != pytest.approx(ours)
 

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
@@ -11,9 +12,8 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 def browser():
     if not CHROMIUM:
         pytest.skip("Chromium is not on PATH")
-    api = pytest.importorskip("playwright.sync_api")
-    api.expect.set_options(timeout=30_000)
-    with api.sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as launched:
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as launched:
         yield launched
 
 
