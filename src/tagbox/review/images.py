@@ -18,7 +18,7 @@ from tagbox.runner.findings import Doubt, ImageFindings
 
 FEWEST_RUNNERS_UP, MOST_RUNNERS_UP = 2, 20
 LIKELY = 0.15
-"""Beyond the fewest of each class, a runner-up is offered if it scores this much."""
+"""Beyond the fewest of each class, and more in a crowd, a runner-up is offered if it scores this much."""
 DRAW = "random draw"
 """The note of an act that holds, by class name, the boxes that were proposed, with their scores."""
 
@@ -71,7 +71,7 @@ class ReviewImage:
         parts = []
         for label in np.unique(others.labels).tolist():
             rows = np.flatnonzero(others.labels == label)
-            fewest = FEWEST_RUNNERS_UP if label in self.subjects else 0
+            fewest = FEWEST_RUNNERS_UP * (label in self.subjects) + (self.proposed.labels == label).sum() // 3
             count = np.clip((others.scores[rows] >= LIKELY).sum(), fewest, MOST_RUNNERS_UP)
             parts.append(others[rows[np.argsort(-others.scores[rows], kind="stable")[:count]]])
         return Boxes.join(parts)

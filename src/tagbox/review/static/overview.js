@@ -61,6 +61,7 @@ export async function enter() {
   byId("advice").textContent = open
     ? `Not yet known to be good enough: ${open} of ${plural(classes.length, "class")}`
     : "Every class is good enough. Export, and train.";
+  byId("mark").textContent = percent(mark);
   byId("rows").replaceChildren(...classes.map((row, label) => tableRow(row, label, mark)));
   if (!format.length)
     format.append(...session.status.formats.map((name) => new Option(name, name, false, name === "yolo")));
@@ -80,7 +81,7 @@ async function exportAll() {
 }
 
 register("Overview", [
-  { title: "Export", keys: ["e"], run: exportAll, enabled: () => !exporting },
+  { title: "Export", keys: ["Enter", "e"], run: exportAll, enabled: () => !exporting },
   {
     title: "Next format",
     keys: ["f"],
