@@ -164,10 +164,25 @@ def test_another_folder_takes_the_corrections_of_an_output_folder_or_its_record(
         assert (taught().keys(), len(read_record(Path(f"new{number % 2}")).acts)) == ({"red/1.png"}, 1)
 
 
-def test_scored_boxes_that_the_folder_never_handed_out_are_not_taken_for_the_users(tagbox):
-    tagbox("annotate photos -o out --format coco")
-    review("out/coco", "coco", {"red/1.png": drawn("red", BOX)}, "task")
-    assert "output folder that it came from" in tagbox("annotate photos -o other --boxes task", code=1).err
+def test_a_task_of_another_folder_is_compared_with_what_that_folder_handed_out(tagbox):
+    tagbox("annotate photos -o first")
+    tagbox("predict first photos/red -o out --format coco")
+    document = json.loads(Path("out/coco/annotations.json").read_bytes())
+    document["annotations"][-1]["bbox"][0] += 1
+    Path("downloads").mkdir()
+    for path in ("downloads/task.json", "task.json"):
+        Path(path).write_text(json.dumps(document))
+    assert "that it came from" in tagbox("annotate photos -o other --boxes downloads/task.json", code=1).err
+    for number, boxes in enumerate(["task.json", "out --boxes downloads/task.json"]):
+        assert not tagbox(f"annotate photos -o new/{number} --boxes {boxes}").err
+        assert taught().keys() == {"red/5.png"}
+
+
+def test_python_never_stores_a_folders_own_boxes_as_the_users():
+    fit().annotations_.save("out", ["yolo"])
+    review("out/yolo", "yolo", {"red/1.png": drawn("red", BOX)}, "downloads/task")
+    with pytest.raises(InputError, match=r"task was made from.*output="):
+        fit("downloads/task").annotations_.save("out")
 
 
 def test_python_goes_on_from_a_folder_and_never_saves_over_its_corrections():

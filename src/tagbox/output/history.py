@@ -15,7 +15,9 @@ from tagbox.formats.batches import batches
 from tagbox.formats.reading import read_boxes
 from tagbox.output.handouts import HandedImage, Handout, add_handouts, read_handouts
 from tagbox.output.importing import Batch, import_batch
+from tagbox.output.origin import is_made_from
 from tagbox.output.record import Act, Record, append_acts, read_record
+from tagbox.output.summary import read_summary
 from tagbox.runner.findings import ImageFindings
 
 KnownBoxes = PathLike | BoxSet | Iterable[PathLike | BoxSet]
@@ -58,11 +60,13 @@ class History:
         for path, file in files:
             for folder in _output_folders(path) if path else ():
                 if folder != self.folder and folder not in others:
-                    others[folder] = read_handouts(folder)
+                    others[folder] = [handout for handout in read_handouts(folder) if not handout.batch]
             carried, source = (_carried(path, acts), path.resolve().name) if path else ([], "boxes")
             handouts = [*chain.from_iterable(others.values()), *known]
             batch = import_batch(file, source, current, classes, Record(acts + carried), handouts)
             batch.acts[:0] = carried
+            if not (batch.acts or batch.repeated or (path and read_summary(path))):
+                batch.warnings.append(f"{source} teaches nothing: no box in it is newly drawn, confirmed or deleted.")
             # Only a file is a task that may be exported again.
             batch.tasks = batch.tasks if path else []
             acts, known, added = acts + batch.acts, known + batch.tasks, [*added, batch]
@@ -75,11 +79,12 @@ class History:
         if (folder := folder.resolve()) == self.folder:
             return self
         ours, theirs = self.record(), read_record(folder)
+        fix = f"Call fit(dataset, output={str(folder)!r}) to go on from that folder, or save to another."
         if theirs.standing.keys() - ours.mentioned:
-            raise InputError(
-                f"{folder} holds corrections that this run has not learned from. Call fit(dataset, output="
-                f"{str(folder)!r}) to go on from them, or save to another folder."
-            )
+            raise InputError(f"{folder} holds corrections that this run has not learned from. {fix}")
+        afresh = [task for task in self.handouts if not task.id]
+        if afresh and any(is_made_from(task, one) for one in read_handouts(folder) if not one.batch for task in afresh):
+            raise InputError(f"A task was made from the boxes in {folder}, which would be stored as yours. {fix}")
         said = {_identity(act, timed=False) for act in theirs.acts}
         acts = [act for act in ours.acts if _identity(act, timed=False) not in said]
         return History(folder, acts, self._all_handouts())

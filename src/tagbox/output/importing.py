@@ -25,6 +25,7 @@ class Batch:
         tasks: The handouts as the file leaves them, to compare a later export of the same task with.
         replaced: How many earlier corrections it replaces.
         undone: How many of its images are not submitted, or are empty in a file that was drawn afresh.
+        repeated: Whether the same file has been imported before.
     """
 
     source: str
@@ -32,6 +33,7 @@ class Batch:
     tasks: list[Handout] = field(default_factory=list)
     replaced: int = 0
     undone: int = 0
+    repeated: bool = False
     warnings: list[str] = field(default_factory=list)
 
 
@@ -75,8 +77,7 @@ def import_batch(
                     claims[image.digest, key] = image, claim
         batch.acts += _acts(claims, names, record, source)
         batch.tasks.append(Handout(base.id, base.classes, task, digest))
-    if not batch.acts and not any(origin.handout and origin.handout.batch == digest for origin in origins):
-        batch.warnings.append(f"{source} holds no new box that you drew, confirmed or deleted, so it teaches nothing.")
+    batch.repeated = any(origin.handout and origin.handout.batch == digest for origin in origins)
     batch.replaced = len(Record(batch.acts).standing.keys() & record.standing.keys())
     return batch
 
@@ -88,21 +89,27 @@ def _claim(image: ReturnedImage, key: str, origin: Origin, handouts: Sequence[Ha
         if rows and not marked and key not in image.untouched and any(row[4] < 1 for row in rows):
             raise InputError(
                 f"The boxes of {image.name} in {source} have a model's scores, but this output folder did not hand "
-                "them out, so yours cannot be told from the rest. Give the file to the output folder that it came "
-                "from (in Python, fit's `output`), or remove the scores if all its boxes are right."
+                "them out, so yours cannot be told from the rest. Give --boxes the output folder that it came from "
+                "and then the file, or remove the scores if all its boxes are right."
             )
         return _Claim(rows) if image.submitted or (rows and key not in image.untouched) else None
     ours = handed.boxes.get(key, [])
+    if _repeats(image, key, handed, origin):
+        theirs = key in handed.corrected
+        return _Claim(ours, changed=False, confirmed=not theirs) if theirs or marked else None
     # Unless boxes were only deleted, they may be those of another run: a task can be filled from several.
-    only_deleted = image.twins(key, ours, origin.convention).any(1).all()
-    others = [] if marked or only_deleted else [handout.images.get(image.name) for handout in reversed(handouts)]
-    for other in filter(None, [handed, *others]):
-        twins = image.twins(key, own := other.boxes.get(key, []), origin.convention)
-        if other.digest == image.digest and len(own) == len(rows) and twins.any(0).all() and twins.any(1).all():
-            theirs = key in other.corrected
-            return _Claim(own, changed=False, confirmed=not theirs) if theirs or marked else None
+    if not marked and not image.twins(key, ours, origin.convention).any(1).all():
+        others = filter(None, (handout.images.get(image.name) for handout in handouts))
+        if any(key not in other.corrected and _repeats(image, key, other, origin) for other in others):
+            return None
     from_elsewhere = key in image.untouched and {row[4] for row in rows} - {1, *(row[4] for row in ours)}
     return None if from_elsewhere and not marked else _Claim(rows)
+
+
+def _repeats(image: ReturnedImage, key: str, handed: HandedImage, origin: Origin) -> bool:
+    twins = image.twins(key, handed.boxes.get(key, []), origin.convention)
+    counts = {*twins.shape, twins.any(0).sum(), twins.any(1).sum()}
+    return handed.digest == image.digest and len(counts) == 1
 
 
 def _as_returned(image: ReturnedImage, base: Handout, claims: Mapping[str, _Claim]) -> HandedImage:

@@ -107,6 +107,12 @@ def find_origin(file: BoxSet, batch: str, current: Mapping[str, HandedImage], ha
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else _read(file, current)
 
 
+def is_made_from(task: Handout, handout: Handout) -> bool:
+    """Whether a task that was imported as drawn afresh shows that it repeats a handout."""
+    images = [ReturnedImage(name, *image[:3], False, set(), set()) for name, image in task.images.items()]
+    return _compare(images, handout)[1]
+
+
 def _read(file: BoxSet, images: Mapping[str, HandedImage]) -> Origin:
     aligned, strangers = align(file, {name: image.size_wh for name, image in images.items()})
     keys = list(map(tag_key, aligned.classes))
