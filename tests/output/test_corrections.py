@@ -166,7 +166,7 @@ def test_another_folder_takes_the_corrections_of_an_output_folder_or_its_record(
 
 def test_a_task_of_another_folder_is_compared_with_what_that_folder_handed_out(tagbox):
     tagbox("annotate photos -o first")
-    tagbox("predict first photos/red -o out --format coco")
+    tagbox("predict first photos -o out --format coco")
     document = json.loads(Path("out/coco/annotations.json").read_bytes())
     document["annotations"][-1]["bbox"][0] += 1
     Path("downloads").mkdir()
