@@ -68,6 +68,8 @@ FORMS = {
     "Label Studio upload": {"a.json": task(region(), image="/data/upload/1/0a1b2c3d-my_pet.jpg")},
     "Label Studio bucket": {"a.json": task(region(), image="s3://bucket/cat/my pet.jpg")},
     "Label Studio, numbers as text": {"a.json": task(region(x="10", width="50.0", rotation="0"))},
+    "Label Studio, no size": {"a.json": task(region() | {"original_width": None})},
+    "Label Studio, size elsewhere": {"a.json": task(region() | {"original_width": None}, region(rectanglelabels=[]))},
     "Label Studio turned": {"a.json": task(region(x=60, width=25, height=100, rotation=90))},
     "Label Studio, older and skipped": {
         "a.json": task(
@@ -203,6 +205,12 @@ def test_labels_find_their_images_whatever_the_folders_are_called(tmp_path, seed
     assert [image.name for image in read_boxes(archive).images] == list(found)
 
 
+def test_a_project_with_nothing_submitted_is_no_truth(tmp_path):
+    waiting = {"data": {"image": "/a.jpg"}, "annotations": [], "predictions": [{"result": [region()]}]}
+    with pytest.raises(InputError, match="only predictions"):
+        as_truth(read(tmp_path, {"a.json": [waiting]}))
+
+
 def test_unfinished_tasks_say_nothing_of_their_images(tmp_path):
     tasks = [
         *task(region(), image="/done.jpg"),
@@ -237,6 +245,7 @@ def test_crowds_and_difficult_objects_are_set_apart(tmp_path, files):
         ({"notes.md": "x"}, "no annotations"),
         ({"a.json": "{"}, "a.json is not valid JSON"),
         ({"a.json": {"images": []}}, "'categories' is missing"),
+        ({"a.json": coco() | {"categories": [{"id": 7, "name": None}]}}, "id 7 has no name"),
         ({"a.json": coco(image_id=5)}, "not listed"),
         ({"a.json": coco(bbox=[5, 5, -2, 2])}, "my pet.jpg has a negative size"),
         ({"a.json": coco()["annotations"]}, "COCO results"),

@@ -72,7 +72,9 @@ def test_what_was_submitted_counts_in_every_kind_of_export(tagbox, call):
     submit("red/2.png", slice(0))
     submit("red/3.png")
     submit("red/4.png", slice(0), was_cancelled=True)
-    for number, kind in enumerate(["JSON", "JSON&download_all_tasks=true", "JSON_MIN", "JSON_MIN&download_all_tasks=1"]):
+    for number, kind in enumerate(
+        ["JSON", "JSON&download_all_tasks=true", "JSON_MIN", "JSON_MIN&download_all_tasks=1"]
+    ):
         Path("export.json").write_text(json.dumps(call(f"/api/projects/{project}/export?exportType={kind}")))
         tagbox(f"annotate photos -o out{number} --boxes out --boxes export.json")
         assert taught().keys() == {"red/1.png", "red/3.png"}, kind
