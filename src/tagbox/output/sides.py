@@ -66,7 +66,7 @@ class Split(msgspec.Struct):
 
     def _explain(self, held: int, total: int, earlier: int) -> None:
         if not held or abs(held - self.share * total) > max(LARGE_MISS * self.share * total, 1):
-            cause = "near-duplicate images stay on one side, and each class keeps an image for training"
+            cause = "near-duplicate images stay on one side, and a class gets images on both sides if it can"
             if earlier:
                 cause = f"{earlier} keep the side that they had (delete {SPLIT} to split afresh); also, {cause}"
             log.warning("%d of %d images are for validation, not %g%%: %s.", held, total, 100 * self.share, cause)
