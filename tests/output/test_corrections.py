@@ -85,6 +85,8 @@ def test_a_folder_of_batches_goes_by_name_and_each_counts_once(tagbox):
     tagbox("withdraw out --from batches/week10.zip")
     tagbox("annotate photos -o out")
     assert rows("red/1.png") == [BOX]
+    tagbox("withdraw out --from week9")
+    assert not read_record(Path("out")).standing
 
 
 @pytest.mark.parametrize("name", ["yolo", "label-studio"])

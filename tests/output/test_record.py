@@ -9,7 +9,7 @@ import pytest
 
 from tagbox import InputError
 from tagbox.output import record
-from tagbox.output.record import Act, append_acts, read_record, withdrawals
+from tagbox.output.record import Act, append_acts, read_record
 
 
 def act(digest, **boxes):
@@ -24,7 +24,7 @@ def test_the_later_act_wins_for_its_classes_alone_and_can_be_withdrawn(tmp_path)
     append_acts(tmp_path, [act("a", red=[(1, 2, 3, 4)], green=[])])
     append_acts(tmp_path, [act("a", RED=list(np.array([[5, 6, 7, 8.5]])))])
     assert standing(tmp_path) == {("a", "red"): [(5, 6, 7, 8.5)], ("a", "green"): []}
-    append_acts(tmp_path, withdrawals([read_record(tmp_path).standing["a", "red"]]))
+    append_acts(tmp_path, [act("a", RED=None)])
     assert standing(tmp_path) == {("a", "green"): []}
     lines = [json.loads(line) for line in (tmp_path / "corrections.jsonl").read_bytes().splitlines()]
     assert [(line["sha256"], line["boxes"]) for line in lines[1:]] == [

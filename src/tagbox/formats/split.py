@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagbox.core.arrays import Floats, Ints, Mask
+from tagbox.core.arrays import Ints, Mask
 from tagbox.core.boxes import BoxedImage
 from tagbox.data.images import read_image
 from tagbox.formats.copies import Sources, each_image
@@ -37,7 +37,7 @@ def validation_mask(strata: Mask, groups: Ints, sides: Ints, share: float, seed:
     strata, count = np.column_stack([strata, strata.any(1)]), int(groups.max(initial=-1)) + 1
     in_train, in_val = (np.isin(np.arange(count), groups[sides == side]) for side in (TRAIN, VAL))
     held = np.where(sides == NEW, (in_val & ~in_train)[groups], sides == VAL)
-    counts = np.zeros((count, strata.shape[1]))
+    counts = np.zeros((count, strata.shape[1]), np.int64)
     np.add.at(counts, groups, strata)
     free = np.flatnonzero(~in_train & ~in_val & (counts[:, -1] > 0))
     free = np.random.default_rng(seed).permutation(free)
@@ -45,21 +45,21 @@ def validation_mask(strata: Mask, groups: Ints, sides: Ints, share: float, seed:
     return np.asarray(held | np.isin(groups, chosen))
 
 
-def _choose(counts: Floats, taken: Floats, total: Floats, share: float) -> Mask:
-    """Take the groups that fit, and then add or drop single groups for as long as that comes nearer."""
+def _choose(counts: Ints, taken: Ints, total: Ints, share: float) -> Mask:
+    """Add or drop single groups for as long as that comes nearer: first without passing `share`, then freely."""
     wanted, chosen = share * total, np.zeros(len(counts), bool)
 
-    def cost(held: Floats) -> float:
+    def cost(held: Ints) -> float:
         # Having no validation image at all counts as one more miss.
         return float(((np.square(held - wanted) + 4 * (held == 0)) / np.maximum(total, 1)).sum())
 
-    limit, changed = np.ceil(wanted), True
-    while changed:
-        changed = limit is not total
-        for group, own in enumerate(counts):
-            trial = taken - own if chosen[group] else taken + own
-            allowed = chosen[group] or ((trial <= limit) & (trial < total) | (own == 0)).all()
-            if allowed and cost(trial) < cost(taken):
-                chosen[group], taken, changed = not chosen[group], trial, True
-        limit = total
+    for limit in (np.ceil(wanted), total):
+        before = np.inf
+        while cost(taken) < before:
+            before = cost(taken)
+            for group, own in enumerate(counts):
+                trial = taken - own if chosen[group] else taken + own
+                allowed = chosen[group] or ((trial <= limit) & (trial < total) | (own == 0)).all()
+                if allowed and cost(trial) < cost(taken):
+                    chosen[group], taken = not chosen[group], trial
     return chosen

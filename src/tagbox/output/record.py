@@ -102,16 +102,6 @@ def append_acts(folder: Path, acts: Iterable[Act]) -> None:
             _append(path, content)
 
 
-def withdrawals(corrections: Iterable[Correction], earlier: Record | None = None) -> list[Act]:
-    """The acts that take corrections back, so that those of `earlier` hold again, or else the tags and our boxes."""
-    acts: dict[str, Act] = {}
-    for name, _, act in corrections:
-        fresh = Act(image=act.image, boxes={}, source="withdraw", size_wh=act.size_wh, digest=act.digest)
-        before = earlier and earlier.standing.get((act.digest, tag_key(name)))
-        acts.setdefault(act.digest, fresh).boxes[name] = before.rows if before else None
-    return list(acts.values())
-
-
 def _keys(act: Act) -> Iterator[tuple[Key, str]]:
     return (((act.digest, tag_key(name)), name) for name in act.boxes)
 

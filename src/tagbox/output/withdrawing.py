@@ -7,8 +7,10 @@ from pathlib import Path
 from tagbox.data.images import ImageSource
 from tagbox.data.tags import tag_key
 from tagbox.errors import InputError, UnreadableImageError
-from tagbox.output.record import Correction, Record, append_acts, read_record, withdrawals
+from tagbox.output.record import Act, Correction, Record, append_acts, read_record
 from tagbox.output.summary import read_digests
+
+_BATCH = "withdrawn_batch"
 
 
 def withdraw(folder: Path, images: Sequence[str], name: str | None, source: str | None) -> list[Correction]:
@@ -36,9 +38,34 @@ def withdraw(folder: Path, images: Sequence[str], name: str | None, source: str 
         raise InputError(f"{folder} has no correction {' '.join(filter(None, asked))}. Nothing was withdrawn.")
     wanted = set().union(*digests.values()) or corrected
     chosen = [correction for correction in chosen if correction.act.digest in wanted]
-    earlier = Record([act for act in record.acts if act.source != source]) if source else None
-    append_acts(folder, withdrawals(chosen, earlier))
+    earlier = _without(record, source) if source else Record()
+    append_acts(folder, [_withdrawal(correction, earlier, source) for correction in chosen])
     return chosen
+
+
+def _withdrawal(correction: Correction, earlier: Record, batch: str | None) -> Act:
+    """A correction that holds again keeps its source, so that it can be withdrawn by that in turn."""
+    name, _, act = correction
+    before = earlier.standing.get((act.digest, tag_key(name)))
+    return Act(
+        image=act.image,
+        boxes={name: before.rows if before else None},
+        source=before.act.source if before else "withdraw",
+        size_wh=act.size_wh,
+        digest=act.digest,
+        notes={_BATCH: batch} if batch else {},
+    )
+
+
+def _without(record: Record, batch: str) -> Record:
+    """The record as if neither this batch nor any that was withdrawn before had been given."""
+    acts, gone = [], set()
+    for act in reversed(record.acts):
+        if _BATCH in act.notes:
+            gone.add((act.digest, act.notes[_BATCH]))
+        elif act.source != batch and (act.digest, act.source) not in gone:
+            acts.append(act)
+    return Record(acts[::-1])
 
 
 def _digests(image: str, listed: dict[str, str], record: Record) -> Iterator[str]:
