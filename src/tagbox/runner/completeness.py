@@ -1,15 +1,38 @@
 """Which images a detector must not be trained on, since it would learn an object without a box as background."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from tagbox.core.arrays import Mask
+from tagbox.core.arrays import Floats, Mask
 from tagbox.data.images import Skipped
-from tagbox.runner.findings import Findings, ImageFindings
+from tagbox.method import Finding
+from tagbox.runner.findings import ClassFindings, Findings, ImageFindings
 
 LIKELY = 0.3
 """A dropped candidate with this score is a likely further object."""
+UNLIKELY = 0.05
+"""A class is clearly absent from an image if a smaller share of the images with such a presence have its tag."""
+
+
+def absent_below(held_out: Floats, tagged: Mask) -> float | None:
+    """The presence at which the isotonic regression of the tag on held-out presence crosses `UNLIKELY`."""
+    measured = np.isfinite(held_out)
+    order = np.argsort(-held_out[measured], kind="stable")
+    if not len(order):
+        return None
+    last = int(np.cumsum(tagged[measured][order] - UNLIKELY).argmax())
+    return float(held_out[measured][order[last : last + 2]].mean())
+
+
+def undecided(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) -> tuple[int, ...]:
+    """The classes that an untagged image is not found to show, but does not clearly lack."""
+    levels = ((label, found.presence, classes[label]) for label, found in findings.items())
+    return tuple(
+        label
+        for label, presence, item in levels
+        if item.absent_below is not None and presence > item.absent_below and not item.is_present(presence)
+    )
 
 
 def incomplete_images(findings: Findings, min_score: float | None, strict: bool = True) -> Iterator[Skipped]:

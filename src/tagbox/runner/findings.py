@@ -76,7 +76,7 @@ class ClassFindings:
         objectives: The latent learner's objective after each round.
         exhibits: Pictures of what was learned. Their crops index `Findings.images`.
         notes: The method's own facts.
-        absent_below: The presence up to which an untagged image clearly lacks the class. None means `threshold`.
+        absent_below: The presence up to which an untagged image clearly lacks the class. None if not known.
     """
 
     name: str
@@ -88,6 +88,10 @@ class ClassFindings:
     exhibits: Sequence[Exhibit] = ()
     notes: Mapping[str, str | float | bool] = field(default_factory=dict)
     absent_below: float | None = None
+
+    def is_present(self, presence: float) -> bool:
+        """Whether an untagged image counts as showing the class."""
+        return self.threshold is not None and presence > self.threshold
 
 
 @dataclass(frozen=True, eq=False)

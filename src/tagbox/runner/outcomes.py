@@ -11,6 +11,7 @@ from tagbox.core.geometry import area, clip
 from tagbox.features.store import Described
 from tagbox.learning.verdicts import judge
 from tagbox.method import Evidence, Exhibit, Finding, LearnedClass
+from tagbox.runner.completeness import absent_below
 from tagbox.runner.findings import ClassFindings, ImageFindings
 from tagbox.runner.images import FEWEST_IMAGES, DistinctImages
 
@@ -32,12 +33,7 @@ def class_findings(
     objectives = [float(value) for value in learned.objectives]
     notes = {key: np.asarray(value).item() for key, value in learned.notes.items()}
     fields = verdict.unresolved, verdict.auc, verdict.threshold, verdict.negatives, objectives, exhibits, notes
-    return ClassFindings(name, *fields, _absent_below(learned.held_out, tagged)), verdict.doubted.tolist()
-
-
-def _absent_below(held_out: Floats, tagged: Mask) -> float | None:
-    positives = held_out[tagged & np.isfinite(held_out)]
-    return float(np.quantile(positives, 0.05)) if len(positives) else None
+    return ClassFindings(name, *fields, absent_below(learned.held_out, tagged)), verdict.doubted.tolist()
 
 
 def _by_file(exhibit: Exhibit, images: DistinctImages) -> Exhibit:
@@ -60,20 +56,10 @@ def detected(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) 
     """The findings in an untagged image. A class whose presence does not pass its threshold keeps no box."""
     return {
         label: finding
-        if (threshold := classes[label].threshold) is not None and finding.presence > threshold
+        if classes[label].is_present(finding.presence)
         else replace(disbelieved(finding, 1), evidence=Evidence())
         for label, finding in findings.items()
     }
-
-
-def undecided(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) -> tuple[int, ...]:
-    """The classes that an untagged image is not found to show, but does not clearly lack."""
-    levels = {label: (classes[label].absent_below, classes[label].threshold) for label in findings}
-    return tuple(
-        label
-        for label, (low, high) in levels.items()
-        if low is not None and high is not None and low < findings[label].presence <= high
-    )
 
 
 def image_findings(

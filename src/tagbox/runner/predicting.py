@@ -6,10 +6,11 @@ from pathlib import Path
 
 from tagbox import progress
 from tagbox.data.images import ImageSource
+from tagbox.runner.completeness import undecided
 from tagbox.runner.findings import Findings
 from tagbox.runner.images import DistinctImages
 from tagbox.runner.model import Model
-from tagbox.runner.outcomes import detected, image_findings, undecided
+from tagbox.runner.outcomes import detected, image_findings
 from tagbox.runner.runner import Runner
 
 FEWEST_NEGATIVES = 10
