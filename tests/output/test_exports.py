@@ -81,7 +81,7 @@ def test_trainers_get_only_complete_images_and_reviewers_all(tagbox):
 
 
 def test_a_likely_further_object_keeps_an_image_out_until_it_is_reviewed(monkeypatch):
-    monkeypatch.setattr("tagbox.runner.completeness.LIKELY", 0.2)
+    monkeypatch.setattr("tagbox.runner.completeness.LIKELY", 0.15)
     annotator = Annotator("blobs").fit(Dataset.from_folder("photos"))
     with pytest.raises(InputError, match=r"would be empty.*further 'green'"):
         annotator.annotations_.export("yolo", "yolo")

@@ -9,8 +9,8 @@ from tagbox.data.images import Skipped
 from tagbox.method import Finding
 from tagbox.runner.findings import ClassFindings, Findings, ImageFindings
 
-LIKELY = 0.3
-"""A dropped candidate with this score is a likely further object."""
+LIKELY = 0.5
+"""An image likely has a further object if one of its dropped candidates is right with this chance."""
 UNLIKELY = 0.05
 """A class is clearly absent from an image if a smaller share of the images with such a presence have its tag."""
 
@@ -55,5 +55,6 @@ def incomplete_images(findings: Findings, min_score: float | None, strict: bool 
 
 
 def _further(image: ImageFindings, exported: Mask) -> list[int]:
+    """The class of the best dropped candidate, if a further object is likely. A score is the chance of being right."""
     dropped = image.candidates[~exported]
-    return list(np.unique(dropped.labels[dropped.scores >= LIKELY]).tolist())
+    return [int(dropped.labels[dropped.scores.argmax()])] if 1 - np.prod(1 - dropped.scores) >= LIKELY else []
