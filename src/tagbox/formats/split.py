@@ -10,6 +10,8 @@ from tagbox.data.images import read_image
 from tagbox.formats.copies import Sources, each_image
 
 TRAIN, VAL, NEW = 0, 1, -1
+OVERALL_WEIGHT = 10
+"""How much more it matters to meet the share among all images than within a class."""
 
 
 def near_duplicates(images: Sequence[BoxedImage], sources: Sources) -> Ints:
@@ -48,10 +50,11 @@ def validation_mask(strata: Mask, groups: Ints, sides: Ints, share: float, seed:
 def _choose(counts: Ints, taken: Ints, total: Ints, share: float) -> Mask:
     """Add or drop single groups for as long as that comes nearer: first without passing `share`, then freely."""
     wanted, chosen = share * total, np.zeros(len(counts), bool)
+    weights = np.append(np.ones(len(total) - 1), OVERALL_WEIGHT) / np.maximum(total, 1)
 
     def cost(held: Ints) -> float:
         # Having no validation image at all counts as one more miss.
-        return float(((np.square(held - wanted) + 4 * (held == 0)) / np.maximum(total, 1)).sum())
+        return float((np.square(held - wanted) + 4 * (held == 0)) @ weights)
 
     for limit in (np.ceil(wanted), total):
         before = np.inf

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tagbox.data.images import ImageSource
+from tagbox.data.sources import existing_folder
 from tagbox.data.tags import tag_key
 from tagbox.errors import InputError, UnreadableImageError
 from tagbox.output.record import Act, Correction, Record, append_acts, read_record
@@ -23,7 +24,7 @@ def withdraw(folder: Path, images: Sequence[str], name: str | None, source: str 
     """
     if not (images or name or source):
         raise InputError("Say what to withdraw: images, a class with --class, or a batch with --from.")
-    record, source = read_record(folder), source and Path(source).name
+    record, source = read_record(existing_folder(folder)), source and Path(source).name
     chosen = [
         correction
         for (_, key), correction in record.standing.items()
