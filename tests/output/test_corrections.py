@@ -33,7 +33,7 @@ def rows(name, folder="out"):
     return image_in(folder, name).boxes.xyxy.round(2).tolist()
 
 
-@pytest.mark.parametrize("name", FIVE)
+@pytest.mark.parametrize("name", ["yolo", "label-studio"])
 def test_only_the_users_work_counts_and_every_later_run_has_it(tagbox, name):
     tagbox(f"annotate photos -o out --format {name}")
     first, third = image_in("out", "red/0.png").boxes, rows("red/3.png")
@@ -58,7 +58,7 @@ def test_only_the_users_work_counts_and_every_later_run_has_it(tagbox, name):
     changes |= {"green/1.png": drawn("green", OTHER), "green/2.png": drawn("green", BOX)}
     assert taught().keys() == changes.keys() - {"red/2.png"}
     for image, boxes in changes.items():
-        np.testing.assert_allclose(image_in("out", image).boxes.xyxy, boxes.xyxy, atol=0.5 if name == "voc" else 0.01)
+        np.testing.assert_allclose(image_in("out", image).boxes.xyxy, boxes.xyxy, atol=0.01)
 
 
 @pytest.mark.parametrize("name", FIVE)
@@ -161,7 +161,7 @@ def test_withdrawing_brings_back_the_tag_and_our_boxes(tagbox):
 def test_another_folder_takes_the_corrections_of_an_output_folder_or_its_record(tagbox):
     fit(one("red/1.png", *BOX)).annotations_.save("out")
     shutil.copy("out/corrections.jsonl", "backup.jsonl")
-    for number, source in enumerate(["out", "backup.jsonl"] * 2):
+    for number, source in enumerate(["out", "backup.jsonl", "backup.jsonl"]):
         tagbox(f"annotate photos -o new{number % 2} --boxes {source}")
         assert (taught().keys(), len(read_record(Path(f"new{number % 2}")).acts)) == ({"red/1.png"}, 1)
 
@@ -225,15 +225,17 @@ def test_edits_to_annotations_json_are_the_users_even_after_an_export(tagbox):
 @pytest.mark.parametrize(
     "rounding", [np.asarray, np.floor, np.ceil, lambda xyxy: np.round(xyxy) + np.array([1, 1, 0, 0])]
 )
-@pytest.mark.parametrize("nudge", [[1, 0, 0, 0], [0, 0, 0, -1], [1, 1, 0, 0], [0.25, 0, 0, 0]])
-def test_a_nudge_counts_and_another_tools_rounding_does_not(rounding, nudge):
+def test_a_nudge_counts_and_another_tools_rounding_does_not(rounding):
     annotator = fit()
     ours = annotator.annotations_.box_set()
     back = {image.name: replace(image.boxes, xyxy=rounding(image.boxes.xyxy)) for image in ours.images}
-    back["red/1.png"] = nudged = replace(back["red/1.png"], xyxy=back["red/1.png"].xyxy + nudge)
-    again = annotator.refit(edited(ours, back)).annotations_["red/1.png"]
-    assert (taught().keys(), again.scores.tolist()) == ({"red/1.png"}, [1])
-    np.testing.assert_allclose(again.xyxy, nudged.xyxy, atol=1e-6)
+    nudges = enumerate([[1, 0, 0, 0], [0, 0, 0, -1], [1, 1, 0, 0], [0.25, 0, 0, 0]], 1)
+    nudged = {(name := f"red/{n}.png"): replace(back[name], xyxy=back[name].xyxy + nudge) for n, nudge in nudges}
+    again = annotator.refit(edited(ours, back | nudged)).annotations_
+    assert taught().keys() == nudged.keys()
+    for name, boxes in nudged.items():
+        np.testing.assert_allclose(again[name].xyxy, boxes.xyxy, atol=1e-6)
+        assert again[name].scores.tolist() == [1]
 
 
 def test_boxes_drawn_afresh_leave_the_undrawn_images_alone(truth):

@@ -40,7 +40,8 @@ def call(tmp_path, truth):
     command = [os.environ["LABEL_STUDIO"], "start", *options.split(), *user]
     with subprocess.Popen(command, env=os.environ | OFFLINE | serving, cwd=tmp_path) as server:
         try:
-            while server.poll() is None:
+            deadline = time.monotonic() + 600
+            while server.poll() is None and time.monotonic() < deadline:
                 with suppress(OSError):
                     send("/health")
                     break
