@@ -15,9 +15,9 @@ from tagbox.formats.batches import batches
 from tagbox.formats.reading import read_boxes
 from tagbox.output.handouts import HandedImage, Handout, add_handouts, read_handouts
 from tagbox.output.importing import Batch, import_batch
+from tagbox.output.old_folders import SOURCES
 from tagbox.output.origin import is_made_from
 from tagbox.output.record import Act, Record, append_acts, read_record
-from tagbox.output.summary import read_summary
 from tagbox.runner.findings import ImageFindings
 
 KnownBoxes = PathLike | BoxSet | Iterable[PathLike | BoxSet]
@@ -65,7 +65,7 @@ class History:
             handouts = [*chain.from_iterable(others.values()), *known]
             batch = import_batch(file, source, current, classes, Record(acts + carried), handouts)
             batch.acts[:0] = carried
-            if not (batch.acts or batch.repeated or (path and read_summary(path))):
+            if not (batch.acts or batch.repeated or (path and (path / SOURCES).exists())):
                 batch.warnings.append(f"{source} teaches nothing: no box in it is newly drawn, confirmed or deleted.")
             # Only a file is a task that may be exported again.
             batch.tasks = batch.tasks if path else []
