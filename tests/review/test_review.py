@@ -12,7 +12,7 @@ from PIL import Image
 
 from tagbox import Annotator, Boxes, InputError, Review, read_boxes
 from tagbox.output.record import read_record
-from tagbox.review import learner
+from tagbox.review import batches, learner
 
 
 def true_boxes(review, truth, name):
@@ -208,3 +208,21 @@ def test_a_folder_of_version_1_is_reviewed(blob_method):
     review.save()
     assert saved("out", "red/1.png").xyxy.tolist() == [[1, 2, 30, 40]]
     assert (summary("out")["counts"]["images"], Path("out/yolo/data.yaml").is_file()) == (6, True)
+
+
+def test_a_large_set_is_learned_a_batch_at_a_time_and_saved_whole(tagbox, truth, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_IMAGES", 9)
+    monkeypatch.setattr(batches, "FEWEST_A_CLASS", 3)
+    tagbox("annotate photos -o out")
+    review, sizes = Review("out"), []
+    before = {name: review.boxes(name).xyxy.tolist() for name in truth}
+    review.submit(name := review.next(), true_boxes(review, truth, name))
+    review.learn()
+    assert sum(review.boxes(name).xyxy.tolist() != before[name] for name in truth) == 6
+    review.save()
+    assert sum(saved("out", name).xyxy.tolist() != before[name] for name in truth) == 12
+    while name := review.next():
+        review.submit(name, true_boxes(review, truth, name))
+        review.learn()
+        sizes.append(len(Blobs.last_task.images))
+    assert (len(sizes), sizes[:5], sizes[-1]) == (11, [9] * 5, 15)

@@ -16,6 +16,7 @@ from tagbox.output.folder import staged_output
 from tagbox.output.lasting import RECORD
 from tagbox.output.manifest import read_manifest
 from tagbox.output.record import Act, Record, append_acts, read_record
+from tagbox.review.batches import choose_batch
 from tagbox.review.images import ReviewImage, unreviewed_images
 from tagbox.review.run import Run, read_run, write_run
 from tagbox.runner.findings import ImageFindings
@@ -29,6 +30,7 @@ class ReviewFolder:
     Attributes:
         run: The folder's, or one that has been learned from it since.
         images: By digest. A change replaces the whole mapping, so a reader needs no lock.
+        batch: The digests of the images that learning reaches. It holds until an image outside it is corrected.
         generation: Rises whenever the run changes.
         reruns: How often another program has replaced the run.
         has_news: Whether the record says anything that the run does not.
@@ -85,6 +87,7 @@ class ReviewFolder:
 
     def _read_run(self) -> None:
         stamp, run = _stamp(self.path / SUMMARY), read_run(self.path, self.photos)
+        self.batch = frozenset[str]()
         self._use(run, unreviewed_images(run))
         self._run_stamp = stamp
 
@@ -105,6 +108,9 @@ class ReviewFolder:
             elif digest in acts or image.found.corrected:
                 images[digest] = self._laid(image, acts[digest])
         self.images, self.record, self._record_stamp = images, record, stamp
+        taught = (digest for digest, image in images.items() if image.found.corrected)
+        if not self.batch or not self.batch.issuperset(taught):
+            self.batch = choose_batch([image.found for image in images.values()], self.run.classes, self.run.seed)
         self.has_news = any(image.is_news for image in images.values())
         self.is_behind |= self.has_news
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from tagbox.data.dataset import Dataset
-from tagbox.data.images import ImageSource
 from tagbox.output.applying import corrected_findings, corrected_job
 from tagbox.output.record import Record
+from tagbox.review.batches import choose_batch, tagged_dataset
 from tagbox.review.folder import ReviewFolder
 from tagbox.review.run import Run
+from tagbox.runner.findings import Findings, ImageFindings
 from tagbox.runner.fitting import Fit, Job, fit_job
 from tagbox.runner.predicting import predict_images
 from tagbox.runner.runner import Runner, open_runner
@@ -36,14 +35,15 @@ class Learner:
         """Whether all that the record holds has been learned."""
         return self.folder.run is self._learned and not self.folder.has_news
 
-    def learn(self) -> None:
-        """Give the folder a run that has learned from its record as it is now."""
+    def learn(self, *, whole: bool = False) -> None:
+        """Give the folder a run that has learned from its record, in the current batch or in the `whole` set."""
         with self.folder.lock:
             self.folder.refresh()
-            if self.is_current():
+            run, record, batch = self.folder.run, self.folder.record, self.folder.batch
+            if self.is_current() and not (whole and run.partial):
                 return
-            run, record = self.folder.run, self.folder.record
-        dataset, teaching = _training_data(run, record)
+        images = [image for image in run.findings.images if whole or image.digest in batch]
+        dataset, teaching = _training_data(run, images, record)
         if run is not self._learned or (self._fit and _names(self._fit.job.dataset) != _names(dataset)):
             self._fit = None
         with open_runner(run.method, self.device) as runner:
@@ -51,37 +51,30 @@ class Learner:
             self._fit = fit = fit_job(runner, corrected_job(job, teaching), state)
             found = fit.findings
             if run.findings.predicted:
-                images = runner.describe([image.source for image in run.findings.images], fit.model)
-                found = predict_images(runner, fit.model, images, fit.state)
-        skipped = sorted({*run.findings.skipped, *found.skipped})
-        found = replace(run.findings, classes=found.classes, images=found.images, doubts=found.doubts, skipped=skipped)
-        learned = replace(run, findings=corrected_findings(found, record), model=fit.model)
+                described = runner.describe([image.source for image in images], fit.model)
+                found = predict_images(runner, fit.model, described, fit.state)
+        findings = corrected_findings(_merged(run.findings, found), record)
+        if len(images) < len(run.findings.images):
+            learned = replace(run, findings=findings, partial=True)
+        else:
+            learned = replace(run, findings=replace(findings, classes=found.classes), model=fit.model, partial=False)
         with self.folder.lock:
             self._learned = learned
             self.folder.adopt(learned, run)
 
 
-def _training_data(run: Run, record: Record) -> tuple[Dataset, Record]:
-    """The tagged images to learn from, and their corrections.
-
-    A prediction adds its reviewed images to those of its origin. Without that, what it found stands in for tags.
-    """
-    if not run.findings.predicted:
-        return _dataset(run, [(image.source, image.given) for image in run.findings.images]), record
-    images = [image for image in corrected_findings(run.findings, record).images if image.corrected or not run.origin]
-    tagged = [(image.source, tuple(image.boxes.labels.tolist())) for image in images]
-    if not run.origin:
-        return _dataset(run, tagged), record
-    for image in run.origin.findings.images:
-        tagged.append((replace(image.source, name=str(image.source.content)), image.given))
-    return _dataset(run, tagged), Record([*run.origin.record.acts, *record.acts])
-
-
-def _dataset(run: Run, tagged: Sequence[tuple[ImageSource, tuple[int, ...]]]) -> Dataset:
-    tags = np.zeros((len(tagged), len(run.classes)), bool)
-    for row, (_, labels) in zip(tags, tagged, strict=True):
-        row[list(labels)] = True
-    return Dataset(run.findings.root, tuple(source for source, _ in tagged), run.classes, tags)
+def _training_data(run: Run, images: Sequence[ImageFindings], record: Record) -> tuple[Dataset, Record]:
+    """The tagged images to learn from, and their corrections. A prediction adds its reviewed ones to its origin's."""
+    if run.origin:
+        earlier, corrected = run.origin.findings.images, {digest for digest, _ in record.standing}
+        batch = choose_batch(earlier, run.classes, run.seed)
+        images = [image for image in images if image.digest in corrected] + [
+            replace(image, source=replace(image.source, name=str(image.source.content)))
+            for image in earlier
+            if image.digest in batch
+        ]
+        record = Record([*run.origin.record.acts, *record.acts])
+    return tagged_dataset(images, run.classes), record
 
 
 def _names(dataset: Dataset) -> list[str]:
@@ -92,6 +85,19 @@ def _job(runner: Runner, run: Run, dataset: Dataset) -> Job:
     """With the options that the run was made with."""
     made = (run.origin or run).findings
     prompts = {label: str(item.notes["prompt"]) for label, item in enumerate(made.classes) if "prompt" in item.notes}
-    rounds, seed = made.settings.get("rounds"), int(made.settings.get("seed") or 0)
-    images = runner.describe(dataset.images)
-    return Job(dataset, images, run.method, None, None if rounds is None else int(rounds), seed, prompts)
+    rounds, images = made.settings.get("rounds"), runner.describe(dataset.images)
+    return Job(dataset, images, run.method, None, None if rounds is None else int(rounds), run.seed, prompts)
+
+
+def _merged(earlier: Findings, found: Findings) -> Findings:
+    """The earlier findings, with what has since been found in some of their images."""
+    newer, lost = {image.source.name: image for image in found.images}, {item.name for item in found.skipped}
+    images = [newer.get(image.source.name, image) for image in earlier.images if image.source.name not in lost]
+    places = {image: place for place, image in enumerate(images)}
+    doubts = [
+        replace(doubt, image=places[image])
+        for findings in (earlier, found)
+        for doubt in findings.doubts
+        if (image := findings.images[doubt.image]) in places
+    ]
+    return replace(earlier, images=images, doubts=doubts, skipped=sorted({*earlier.skipped, *found.skipped}))

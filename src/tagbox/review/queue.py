@@ -30,7 +30,7 @@ def most_instructive(waiting: Collection[ReviewImage], images: Collection[Review
     return max(waiting, key=worth)
 
 
-def surest_first(images: Collection[ReviewImage], label: int) -> Sequence[ReviewImage]:
-    """The images with proposed boxes of a class, for accepting many at once."""
+def surest_first(images: Collection[ReviewImage], label: int, batch: Collection[str]) -> Sequence[ReviewImage]:
+    """The images with proposed boxes of a class, for accepting many at once. Those in `batch` come first."""
     boxed = [image for image in images if label in image.open and label in image.proposed.labels]
-    return sorted(boxed, key=lambda image: (image.expected_errors[label], image.found.digest))
+    return sorted(boxed, key=lambda image: (image.found.digest not in batch, image.expected_errors[label]))

@@ -72,7 +72,7 @@ class Review:
         self.folder.append([image.act({self.classes[label]: None for label in image.found.corrected})])
 
     def learn(self) -> None:
-        """Learn from what was submitted, and wait for it."""
+        """Learn from what was submitted, and wait for it. In a large set, that reaches the batch under review."""
         with self._writing:
             self.learner.learn()
 
@@ -84,13 +84,13 @@ class Review:
     def save(self, formats: Sequence[str] = ()) -> None:
         """Bring the output folder up to date, and export each of `formats` to a subfolder of its name.
 
-        It learns first, unless the method learns only when asked.
+        It first learns for all images, unless the method learns only when asked.
         """
         formats = [formats] if isinstance(formats, str) else formats
         with self._writing:
             try:
-                if self.learner.is_automatic():
-                    self.learner.learn()
+                if self.learner.is_automatic() or self.folder.run.partial:
+                    self.learner.learn(whole=True)
             except TagboxError as error:
                 log.warning("The corrections are saved, but nothing was learned from them. %s", error)
             self.folder.save(formats)
@@ -101,6 +101,7 @@ class Review:
         images = self.folder.images
         waiting = {digest: image for digest, image in images.items() if image.open and digest not in busy}
         fresh = [image for digest, image in waiting.items() if digest not in self._skipped]
+        fresh = [image for image in fresh if image.found.digest in self.folder.batch] or fresh
         if begun := [images[digest] for digest in first if digest in images and digest not in {*busy, *self._skipped}]:
             return Turn(begun[0], False)
         if not fresh:
@@ -108,7 +109,7 @@ class Review:
         seen = sum(bool(image.acts) or digest in busy or digest in self._skipped for digest, image in images.items())
         if (seen + 1) % DRAW_EVERY:
             return Turn(most_instructive(fresh, images.values()), False)
-        return Turn(random_draw(fresh, int(self.folder.run.findings.settings.get("seed") or 0)), True)
+        return Turn(random_draw(fresh, self.folder.run.seed), True)
 
     def _shown(self, name: str) -> Turn:
         self.folder.refresh()

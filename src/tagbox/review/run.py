@@ -33,12 +33,14 @@ class Run:
         listed: How many images the folder lists. `findings` lacks those that are gone.
         origin: Of a prediction, if its model's output folder and photos are at hand.
         model: The one that has been learned since, if any.
+        partial: Whether the last learning reached only a batch of the images.
     """
 
     findings: Findings
     listed: int
     origin: Origin | None = None
     model: Model | None = None
+    partial: bool = False
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -54,6 +56,11 @@ class Run:
     def method(self) -> str:
         """The name of the method."""
         return str(self.findings.settings.get("method"))
+
+    @property
+    def seed(self) -> int:
+        """That of the run which learned the model."""
+        return int((self.origin or self).findings.settings.get("seed") or 0)
 
 
 def read_run(folder: Path, photos: Path | None) -> Run:

@@ -96,7 +96,7 @@ class Page:
         self.folder.refresh()
         passed = {*left_out, *read_drafts(self.folder.path)}
         images = [image for digest, image in self.folder.images.items() if digest not in passed]
-        return [image_view(image) for image in surest_first(images, label)[:GRID_IMAGES]]
+        return [image_view(image) for image in surest_first(images, label, self.folder.batch)[:GRID_IMAGES]]
 
     def changes(self, changes: list[Change]) -> list[str]:
         messages = apply_changes(self.review, changes)
