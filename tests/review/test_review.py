@@ -57,7 +57,8 @@ def test_the_queue_starts_with_a_doubtful_tag_and_turns_to_the_other_class(tagbo
 def test_a_skipped_image_comes_last(review):
     review.skip(skipped := review.next())
     for _ in range(11):
-        assert (name := review.next()) != skipped
+        name = review.next()
+        assert name != skipped
         review.submit(name, review.boxes(name))
     assert review.next() == skipped
 
