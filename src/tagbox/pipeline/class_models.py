@@ -13,9 +13,9 @@ from tagbox.pipeline.fine import FineEncoder, normal_prototypes
 from tagbox.pipeline.model import ClassModel, Detector
 from tagbox.pipeline.reading import FeatureReader
 from tagbox.pipeline.regions import fit_level
-from tagbox.pipeline.settings import Settings
+from tagbox.pipeline.settings import FineSettings, Settings
 from tagbox.pipeline.sharpening import fit_sharp_evidence
-from tagbox.pipeline.sources import Sources, sharpened
+from tagbox.pipeline.sources import Sources, sharp_logits
 from tagbox.pipeline.state import ClassState, DetectorState, FoldedRanker
 from tagbox.pipeline.training_set import TrainingSet
 
@@ -28,14 +28,19 @@ def first_detector(
 ) -> DetectorState:
     """A detector that has the main source alone."""
     models = {label: _class_model(state, rankers.get(label), reader.settings) for label, state in classes.items()}
-    fine = None
-    if data.pyramids:
-        tagged = np.any([state.supervision.tagged for state in classes.values()], axis=0)
-        trusted = np.all([state.presence.trusted for state in classes.values()], axis=0) | tagged
-        background = data.similar_negatives(tagged, trusted, reader.settings.fine.normal_images)
-        normal = normal_prototypes([data.images[i].prototypes for i in background], reader.settings.fine.normal_patches)
-        fine = FineEncoder(data.pyramids.encoder, normal)
-    return DetectorState(data, classes, rankers, Detector(reader.tiled, data.encoder, models, fine))
+    return DetectorState(data, classes, rankers, Detector(reader.tiled, data.encoder, models))
+
+
+def with_fine_encoder(state: DetectorState, settings: FineSettings) -> DetectorState:
+    """If the run has fine features, give the detector their projection, and what is normal in the background."""
+    data, classes = state.data, state.classes.values()
+    if not data.pyramids:
+        return state
+    tagged = np.any([own.supervision.tagged for own in classes], axis=0)
+    trusted = np.all([own.presence.trusted for own in classes], axis=0) | tagged
+    background = [data.images[i].prototypes for i in data.similar_negatives(tagged, trusted, settings.normal_images)]
+    fine = FineEncoder(data.pyramids.encoder, normal_prototypes(background, settings.normal_patches))
+    return replace(state, detector=replace(state.detector, fine=fine))
 
 
 def run_trials(state: DetectorState, reader: FeatureReader, seed: int) -> Trials:
@@ -59,13 +64,11 @@ def with_fitted_regions(state: DetectorState, trials: Trials, reader: FeatureRea
 
     def fitted(label: int) -> ClassModel:
         own, settings, sharp = state.classes[label], reader.settings, None
+        maps, boxes = {image: sources.evidence for image, sources in trials[label].items()}, own.supervision.boxes
         if state.data.pyramids and object_size(trials[label]) < settings.fine.small:
-            maps = {image: sources.evidence for image, sources in trials[label].items()}
             sharp = fit_sharp_evidence(state.data, own, maps, reader, seed)
-        examples = [
-            (sharpened(trials[label][image].evidence, sharp, state.data.pyramid_of(reader, image), settings), xyxy)
-            for image, xyxy in own.supervision.boxes.items()
-        ]
+            maps = {image: sharp_logits(sharp, state.data.pyramid_of(reader, image), settings) for image in boxes}
+        examples = [(maps[image], xyxy) for image, xyxy in boxes.items()]
         level = fit_level(examples, settings.regions.level if sharp is None else settings.fine.level, settings.regions)
         return replace(state.detector.classes[label], sharp_evidence=sharp, level=level)
 

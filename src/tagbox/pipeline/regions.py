@@ -17,7 +17,7 @@ from tagbox.pipeline.terms import RegionTerms
 def smoothed_logits(models: Sequence[Floats], grid: Floats, settings: RegionSettings) -> list[Floats]:
     """For each model, each patch's logit averaged with those of its look-alikes, which fills an object out."""
     maps, patches = [apply(model, grid) for model in models], grid.reshape(-1, grid.shape[2])
-    if len(patches) > settings.most_smoothed:
+    if not maps or len(patches) > settings.most_smoothed:
         return maps
     affinity = np.exp((patches @ patches.T - 1) * settings.sharpness)
     return [(affinity @ logits.ravel() / affinity.sum(1)).reshape(logits.shape) for logits in maps]

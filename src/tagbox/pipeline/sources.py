@@ -58,9 +58,11 @@ def find_sources(
     classes, grid, found = detector.classes, image.grid(), {}
     anomaly = detector.fine.anomaly(grid) if detector.fine else None
     ranked = rankings(classes, settings, image.candidates, grid, present)
-    maps = smoothed_logits([model.evidence for model in classes.values()], grid, settings.regions)
-    for (label, model), smoothed in zip(classes.items(), maps, strict=True):
-        evidence, names = sharpened(smoothed, model.sharp_evidence, pyramid_of, settings), None
+    coarse = {label: model.evidence for label, model in classes.items() if model.sharp_evidence is None}
+    maps = dict(zip(coarse, smoothed_logits(list(coarse.values()), grid, settings.regions), strict=True))
+    for label, model in classes.items():
+        sharp, names = model.sharp_evidence, None
+        evidence = maps[label] if sharp is None else sharp_logits(sharp, pyramid_of, settings)
         if model.ranker:
             main = selected_boxes(image.candidates, ranked[label], model.ranker.typical, settings.selection)
             main = _outlined(main, image.candidates, kept_regions(evidence, model.level, settings.regions), settings)
@@ -73,9 +75,9 @@ def find_sources(
     return found
 
 
-def sharpened(logits: Floats, weights: Floats | None, pyramid_of: PyramidOf, settings: Settings) -> Floats:
-    """The map of a class's sharp evidence if it has `weights` for that, else its `logits` of patches."""
-    return logits if weights is None else pyramid_of(settings.features.cells).apply(weights[:, None])[..., 0]
+def sharp_logits(weights: Floats, pyramid_of: PyramidOf, settings: Settings) -> Floats:
+    """The map of a class's sharp evidence."""
+    return pyramid_of(settings.features.cells).apply(weights[:, None])[..., 0]
 
 
 def rankings(

@@ -16,6 +16,7 @@ from tagbox.pipeline.class_models import (
     first_detector,
     object_size,
     run_trials,
+    with_fine_encoder,
     with_fitted_regions,
     with_users_margins,
 )
@@ -61,7 +62,7 @@ def _learn_detector(task: Task, indices: Ints, reader: FeatureReader, earlier: D
         del state, trials  # Two training sets would not fit in memory.
         state, trials = _learn_main_source(task, indices, reader, earlier, fine=True)
     if state.data.pyramids or task.corrections:  # 7
-        state = with_fitted_regions(state, trials, reader, task.seed)
+        state = with_fitted_regions(with_fine_encoder(state, reader.settings.fine), trials, reader, task.seed)
         state, trials = with_users_margins(state, run_trials(state, reader, task.seed))
     state, trials = with_dense_heads(state, trials, reader, task.seed)  # 8
     return with_fusion(state, trials, reader.settings)  # 9
