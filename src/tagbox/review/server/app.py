@@ -1,6 +1,7 @@
 """The requests that the page makes."""
 
 import hashlib
+import mimetypes
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,8 @@ from starlette.types import ASGIApp
 
 from tagbox.errors import InputError, TagboxError, explained
 from tagbox.formats import FORMATS
+from tagbox.formats.records import load_json
+from tagbox.output.exporting import LEFT_OUT
 from tagbox.report.drawing import STATIC as SHARED
 from tagbox.review.drafts import read_drafts
 from tagbox.review.images import ReviewImage
@@ -40,6 +43,7 @@ class Page:
 
     def app(self, token: str) -> ASGIApp:
         """Static files lie as they do in the package, so that the same imports hold in both places."""
+        mimetypes.add_type("text/javascript", ".js")  # Windows may know another type, which browsers would not run.
         routes = [
             Route("/", lambda _request: RedirectResponse("review/static/")),
             Mount("/review/static", StaticFiles(directory=STATIC, html=True)),
@@ -105,7 +109,10 @@ class Page:
 
     def export(self, name: str) -> str:
         self.review.save([name])
-        return f"Exported to {self.folder.path / name}"
+        exported = self.folder.path / name
+        count = len(load_json(exported / LEFT_OUT)) if (exported / LEFT_OUT).exists() else 0
+        more = f" It leaves out the images whose boxes may be incomplete ({count:,}). Review them to bring them in."
+        return f"Exported to {exported}.{more if count else ''}"
 
     def _image(self, digest: str) -> ReviewImage:
         if digest not in self.folder.images:

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Literal
 
@@ -50,14 +51,19 @@ class BackgroundLearning:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """The first round starts at once, so that features are in memory by the first correction."""
-        threading.Thread(target=self._work, daemon=True).start()
+        """The first round starts at once, so that features are in memory by the first correction.
+
+        At the end, a round that is under way is cut short.
+        """
+        worker = threading.Thread(target=self._work, daemon=True)
+        worker.start()
         self.notice_changes()
         try:
             yield
         finally:
             self._stopped = True
             self.ask()
+            worker.join()
 
     @contextmanager
     def _stepping(self, description: str, total: float) -> Iterator[progress.Advance]:
@@ -65,6 +71,8 @@ class BackgroundLearning:
 
         def advance(amount: float) -> None:
             nonlocal done
+            if self._stopped:
+                raise CancelledError
             done += amount
             if time.monotonic() - start > LONG_STEP_SECONDS:
                 self.step = f"{description}, {done / total:.0%}"
