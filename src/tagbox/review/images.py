@@ -19,6 +19,8 @@ from tagbox.runner.findings import Doubt, ImageFindings
 FEWEST_RUNNERS_UP, MOST_RUNNERS_UP = 2, 20
 LIKELY = 0.15
 """Beyond the fewest of each class, and more in a crowd, a runner-up is offered if it scores this much."""
+WHOLE, ONE_CLASS = "review", "grid"
+"""The source of an act, by what the person looked at."""
 DRAW = "random draw"
 """The note of an act that holds, by class name, the boxes that were proposed, with their scores."""
 
@@ -43,8 +45,9 @@ class ReviewImage:
 
     @cached_property
     def asked(self) -> frozenset[int]:
-        """The classes that a review settles, with a box or without. No doubt brings a corrected image back."""
-        return self.required.union(doubt.label for doubt in self.doubts if not self.found.corrected)
+        """The classes that a review settles, with a box or without. No doubt brings a reviewed image back."""
+        reviewed = self.found.corrected and self.acts and self.acts[-1].source == WHOLE
+        return self.required.union(doubt.label for doubt in self.doubts if not reviewed)
 
     @cached_property
     def open(self) -> frozenset[int]:
@@ -87,10 +90,10 @@ class ReviewImage:
             errors[label] = float(wrong + others.scores[apart & (others.labels == label)].sum())
         return errors
 
-    def act(self, boxes: dict[str, Rows | None]) -> Act:
+    def act(self, boxes: dict[str, Rows | None], source: str = WHOLE) -> Act:
         """A line of the record about this image."""
         found = self.found
-        return Act(image=found.source.name, boxes=boxes, source="review", size_wh=found.size_wh, digest=found.digest)
+        return Act(image=found.source.name, boxes=boxes, source=source, size_wh=found.size_wh, digest=found.digest)
 
     def correction(
         self,
@@ -120,7 +123,8 @@ class ReviewImage:
         confirmed = tuple(name for name, rows in first.items() if rows and sorted(rows) == sorted(own[name]))
         scored = np.column_stack([shown.xyxy, shown.scores]).round(3)
         notes = {DRAW: {name: scored[shown.labels == classes.index(name)].tolist() for name in first}} if drawn else {}
-        return structs.replace(self.act({**own}), confirmed=confirmed, notes=notes)
+        act = self.act({**own}, WHOLE if only is None else ONE_CLASS)
+        return structs.replace(act, confirmed=confirmed, notes=notes)
 
     def reversal(self) -> Act:
         """The act that puts back what stood before the last one."""
