@@ -80,7 +80,9 @@ function keyName({ key, ctrlKey, metaKey, shiftKey }) {
 
 addEventListener("keydown", (event) => {
   const [key, target] = [keyName(event), /** @type {Element} */ (event.target)];
-  const native = target.closest("dialog[open], select") || (target.matches("a, :not(dialog *) > button") && ["Enter", " "].includes(key));
+  const native =
+    target.closest("dialog[open], select") ||
+    (target.matches("a, :not(dialog *) > button") && ["Enter", " "].includes(key));
   const { command } =
     registered.find(({ command, place }) => command.keys.includes(key) && !place.closest("[hidden]")) ?? {};
   if (native || event.altKey || !command) return;

@@ -43,7 +43,8 @@ async function load(path, body) {
 /** @param {ImageView} view */
 function reason({ draft, corrected, drawn, doubts, tags }) {
   if (draft) return "Your unfinished edits are back. Accept them, or undo them.";
-  if (corrected.length && tags.every((label) => corrected.includes(label))) return "You have reviewed this image.";
+  if (corrected.length && !doubts.length && tags.every((label) => corrected.includes(label)))
+    return "You have reviewed this image.";
   const [wrong, missing] = [true, false].map((tagged) => doubts.filter((label) => tags.includes(label) === tagged));
   if (wrong.length) return `Tagged ${named(wrong)}, but does not look like it. Draw the object if tagbox missed it.`;
   if (missing.length) return `Not tagged ${named(missing)}, but looks like it. Box the object if it is there.`;
