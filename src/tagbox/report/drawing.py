@@ -4,6 +4,7 @@ import base64
 from pathlib import Path
 from typing import TypedDict
 
+import numpy as np
 from PIL import Image
 
 from tagbox.core.boxes import Boxes
@@ -21,8 +22,9 @@ class PlainBox(TypedDict):
 
 
 def plain_boxes(boxes: Boxes) -> list[PlainBox]:
-    """The rows, with scores rounded."""
-    rows = zip(boxes.xyxy.round(2).tolist(), boxes.labels.tolist(), boxes.scores.round(3).tolist(), strict=True)
+    """The rows, with scores rounded. Only the user's boxes score 1."""
+    scores = np.where(boxes.scores < 1, boxes.scores.round(3).clip(max=0.999), 1)
+    rows = zip(boxes.xyxy.round(2).tolist(), boxes.labels.tolist(), scores.tolist(), strict=True)
     return [PlainBox(xyxy=xyxy, label=label, score=score) for xyxy, label, score in rows]
 
 
