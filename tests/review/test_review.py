@@ -1,6 +1,5 @@
 """`Review`, as a program uses it."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -9,8 +8,9 @@ import pytest
 from app_fixtures import contents
 from blobs import Blobs, picture, write_photos
 from PIL import Image
+from reviewing import image_in, summary
 
-from tagbox import Annotator, Boxes, InputError, Review, read_boxes
+from tagbox import Annotator, Boxes, InputError, Review
 from tagbox.output.record import read_record
 from tagbox.review import batches, learner
 
@@ -21,11 +21,7 @@ def true_boxes(review, truth, name):
 
 
 def saved(folder, name):
-    return next(image.boxes for image in read_boxes(Path(folder, "annotations.json")).images if image.name == name)
-
-
-def summary(folder):
-    return json.loads(Path(folder, "summary.json").read_text())
+    return image_in(folder, name).boxes
 
 
 def test_the_queue_brings_each_tagged_or_doubted_image_once(tagbox, truth):
@@ -203,12 +199,13 @@ def test_bad_boxes_are_refused_and_not_recorded(review, name, boxes, message):
 
 
 def test_a_folder_of_version_1_is_reviewed(blob_method):
-    shutil.unpack_archive(Path(__file__).parents[1] / "stored/output-1.zip")
+    shutil.unpack_archive(Path(__file__).parents[1] / "stored/output-1-reviewed.zip")
     review = Review("out")
+    assert (review.boxes("green/1.png").scores.tolist(), len(review.boxes("red/2.png"))) == ([1], 0)
     review.submit("red/1.png", Boxes([[1, 2, 30, 40]], [review.classes.index("red")], [1]))
     review.save()
     assert saved("out", "red/1.png").xyxy.tolist() == [[1, 2, 30, 40]]
-    assert (summary("out")["counts"]["images"], Path("out/yolo/data.yaml").is_file()) == (6, True)
+    assert (summary("out")["counts"]["reviewed"], Path("out/yolo/data.yaml").is_file()) == (3, True)
 
 
 def test_a_large_set_is_learned_a_batch_at_a_time_and_saved_whole(tagbox, truth, monkeypatch):

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import blobs
 import pytest
+from reviewing import summary
 
 from tagbox import Review
 from tagbox.output.record import read_record
@@ -82,7 +83,7 @@ def test_the_command_keeps_a_correction_however_it_ends(review, stop):
     assert Review("out").boxes("red/1.png").xyxy.tolist() == [BOX["xyxy"]]
     if stop == signal.SIGINT:
         assert (process.returncode, errors, said.splitlines()[-1]) == (0, "", "out is up to date.")
-        assert json.loads(Path("out/summary.json").read_text())["counts"]["reviewed"] == 1
+        assert summary()["counts"]["reviewed"] == 1
 
 
 def test_the_command_explains_a_wrong_folder_and_a_taken_port(review, tagbox):
