@@ -206,6 +206,22 @@ def test_a_whole_set_drawn_by_the_user_is_all_known(truth):
     assert len(taught()) == 12
 
 
+def test_a_deletion_counts_in_a_set_that_is_wholly_the_users(tagbox, truth):
+    boxes = {name: drawn(name.partition("/")[0], *rows) for name, rows in truth.items() if rows}
+    known = BoxSet(CLASSES, tuple(BoxedImage(name, SIZE_WH, own) for name, own in boxes.items()))
+    fit(known).annotations_.save("out", ["yolo"])
+    review("out/yolo", "yolo", {"red/1.png": Boxes()}, "task")
+    assert "1 image (1 absent)" in tagbox("annotate photos -o out --boxes task").out
+
+
+def test_a_task_drawn_afresh_may_grow_without_deleting_our_boxes(truth):
+    annotator = fit()
+    for count in (2, 5):
+        changes = dict.fromkeys(truth, Boxes()) | {f"red/{n}.png": drawn("red", [n, 2.5, 90, 70]) for n in range(count)}
+        write_coco(edited(annotator.annotations_.box_set(), changes), Path("task.json"))
+        assert (annotator.refit("task.json").annotations_.findings.removed_tags(), len(taught())) == ([], count)
+
+
 def test_an_export_with_another_threshold_is_ours_too(tagbox):
     tagbox("annotate photos -o out --format yolo")
     tagbox("export out --format cvat -o task --min-score 0.1")

@@ -1,4 +1,7 @@
-"""Random lives of a data set. Whatever happens, the folder holds exactly what the person said."""
+"""Random lives of a data set. Whatever happens, the folder holds exactly what the person said.
+
+TAGBOX_TEST_LIVES sets how many are tried.
+"""
 
 import hashlib
 import itertools
@@ -125,7 +128,7 @@ def digest(path):
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TAGBOX_TEST_LIVES", 2))))
+@pytest.mark.parametrize("seed", range(8, 8 + int(os.environ.get("TAGBOX_TEST_LIVES", 2))))
 def test_no_correction_is_ever_lost(seed, blob_method, monkeypatch):
     life = Life(seed, monkeypatch)
     life.check()

@@ -101,9 +101,10 @@ def find_origin(file: BoxSet, batch: str, current: Mapping[str, HandedImage], ha
         with suppress(InputError):  # Names or shapes that do not fit: the file is not from this one.
             key = tuple((name, image.digest) for name, image in images.items())
             own = read[key] = read.get(key) or _read(file, images)
-            convention, shown, rank = _compare(own.images, handout)
+            convention, shown, repeated, gone = _compare(own.images, handout)
             if shown or certain:
-                ranked.append(((*rank, len(ranked)), Origin(own.images, own.strangers, handout, convention)))
+                rank = repeated, -len(own.strangers), -gone, len(ranked)
+                ranked.append((rank, Origin(own.images, own.strangers, handout, convention)))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else _read(file, current)
 
 
@@ -130,28 +131,33 @@ def _returned(image: BoxedImage, digest: str, keys: Sequence[str]) -> ReturnedIm
     return ReturnedImage(image.name, digest, image.size_wh, boxes, image.submitted, boxes.keys() - touched, corrected)
 
 
-def _compare(images: Sequence[ReturnedImage], handout: Handout) -> tuple[Convention, bool, tuple[int, int]]:
-    """The convention that fits best, whether the file shows that it is from the handout, and how well the two agree."""
-    pairs = np.array(list(_pairs(images, handout))).reshape(-1, 11)
-    theirs, ours, slack, (scored, telling) = pairs[:, :4], pairs[:, 4:8], pairs[:, 8:9], pairs[:, 9:].T > 0
+def _compare(images: Sequence[ReturnedImage], handout: Handout) -> tuple[Convention, bool, int, int]:
+    """The convention that fits best, whether the file shows that it is from the handout, and two counts.
+
+    They are of the handout's boxes and scores that the file repeats, and of its boxes that the file lacks.
+    """
+    pairs = np.array(list(_pairs(images, handout))).reshape(-1, 12)
+    theirs, ours, slack, (scored, inner, drawn) = pairs[:, :4], pairs[:, 4:8], pairs[:, 8:9], pairs[:, 9:].T > 0
     fewest = max(FEWEST_WHOLE, FEWEST_WHOLE_SHARE * sum(len(rows) for one in images for rows in one.boxes.values()))
     matches = {each: (np.abs(theirs - each(ours)) <= slack).all(1) for each in _CONVENTIONS}
     convention = max(matches, key=lambda each: matches[each].sum())
     convention = convention if matches[convention].sum() >= fewest else _EXACT
-    same, fractional = matches[convention] & telling, (np.abs(theirs - theirs.round()) > slack).any(1)
-    shown = scored.any() or (same & fractional).any() or same.sum() >= fewest
     handed = ((image, handout.images[image.name]) for image in images if image.name in handout.images)
     gone = sum(
         max(len(rows) - len(one.boxes.get(key, ())), 0) for one, own in handed for key, rows in own.boxes.items()
     )
-    return convention, bool(shown), (int(matches[convention].sum() + scored.sum()), -gone)
+    # A person's boxes also return from the task that they were drawn in, but that lacks most of the handout's.
+    same = matches[convention] & inner & (~drawn | (gone < len(pairs)))
+    fractional = (np.abs(theirs - theirs.round()) > slack).any(1)
+    shown = scored.any() or (same & fractional).any() or same.sum() >= fewest
+    return convention, bool(shown), int(matches[convention].sum() + scored.sum()), gone
 
 
 def _pairs(images: Sequence[ReturnedImage], handout: Handout) -> Iterator[list[float]]:
-    """For each of the file's boxes: it, the handout's nearest, the slack, and two flags.
+    """For each of the file's boxes: it, the handout's nearest, the slack, and three flags.
 
-    They say whether it has one of the handout's scores, which a moved box keeps, and whether their being equal would
-    tell anything. A person's box may return from the task that it was drawn in, and anybody boxes a whole image alike.
+    They say whether it has one of the handout's scores, which a moved box keeps; whether it is less than the whole
+    image, which anybody boxes alike; and whether a run handed it out as a person's.
     """
     for image in images:
         handed = handout.images.get(image.name)
@@ -161,5 +167,5 @@ def _pairs(images: Sequence[ReturnedImage], handout: Handout) -> Iterator[list[f
                 nearest = np.abs(np.array(rows)[:, None, :4] - np.array(ours)[:, :4]).max(2).argmin(1)
                 for row, place in zip(rows, nearest.tolist(), strict=True):
                     inner = sum(side != edge for side, edge in zip(row, (0, 0, *image.size_wh), strict=False)) > 1
-                    telling = inner and not (handout.id and key in handed.corrected)
-                    yield [*row[:4], *ours[place][:4], image.slack, row[4] in scores, telling]
+                    drawn = bool(handout.id) and key in handed.corrected
+                    yield [*row[:4], *ours[place][:4], image.slack, row[4] in scores, inner, drawn]
