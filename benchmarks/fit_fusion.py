@@ -34,6 +34,8 @@ BOXED_IMAGES = 5
 NO_TERMS = FusionTerms(*[0.0] * len(DEFAULTS.fusion.fast.taught.array()))
 MAIN_ALONE = replace(NO_TERMS, bias=-4.0, is_main=4.0, odds=1.0)
 """The weights that keep just the main source's boxes. Those for tags alone are drawn towards them."""
+SHARPNESS = 3
+"""Of the softmax that stands in for keeping a box. At 1, a fit would mostly just scale its weights up."""
 UNTAUGHT_PENALTY, TAUGHT_PENALTY, SCORE_PENALTY = 0.002, 0.001, 0.003
 
 
@@ -116,12 +118,12 @@ def pooled_boxes(classes):
 
 def soft_f1(weights, terms, right, conflicts, objects):
     """The F1 and its gradient, if each box is kept by its softmax against its rivals and against no box."""
-    masses = np.exp((terms @ weights - logit(DEFAULTS.fusion.keep)).clip(-30, 30))
+    masses = np.exp((SHARPNESS * (terms @ weights - logit(DEFAULTS.fusion.keep))).clip(-30, 30))
     totals = 1 + conflicts @ masses
     kept = masses / totals
     value = 2 * kept @ right / (kept.sum() + objects)
     slopes = kept * (2 * right - value) / (kept.sum() + objects)
-    return np.r_[value, (slopes - masses * (conflicts @ (slopes / totals))) @ terms]
+    return np.r_[value, SHARPNESS * (slopes - masses * (conflicts @ (slopes / totals))) @ terms]
 
 
 def fit_untaught(sets):
