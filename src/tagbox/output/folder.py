@@ -13,11 +13,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from tagbox.core.files import atomic_path
 from tagbox.errors import InputError, TagboxError
+from tagbox.output.lasting import LASTING
 from tagbox.output.manifest import Stamp, files_below, read_manifest, write_manifest, written_files
 
 log = logging.getLogger(__name__)
@@ -48,7 +50,9 @@ def check_output(folder: Path, kind: str, *, inputs: Iterable[Path | None] = ())
 
 
 @contextmanager
-def staged_output(folder: Path, kind: str, *, inputs: Iterable[Path | None] = ()) -> Iterator[Path]:
+def staged_output(
+    folder: Path, kind: str, *, inputs: Iterable[Path | None] = (), options: dict[str, Any] | None = None
+) -> Iterator[Path]:
     """An empty folder to fill, whose content appears in `folder` if the block succeeds. See `check_output`."""
     check_output(folder, kind, inputs=inputs)
     folder = folder.resolve()
@@ -56,7 +60,7 @@ def staged_output(folder: Path, kind: str, *, inputs: Iterable[Path | None] = ()
         staged = work / "new"
         staged.mkdir()
         yield staged
-        write_manifest(staged, kind)
+        write_manifest(staged, kind, options)
         if folder.exists():
             moves = [[os.path.relpath(path, work) for path in move] for move in _plan(folder, kind, work)]
             with atomic_path(work / "journal") as partial:
@@ -112,7 +116,7 @@ def _settle(work: Path) -> None:
 def _replaceable(folder: Path, kind: str) -> dict[Path, Stamp]:
     """The earlier output in `folder`."""
     manifest = read_manifest(folder)
-    if manifest is None and any(path.name not in {WORK, *_DESKTOP_FILES} for path in folder.iterdir()):
+    if manifest is None and any(path.name not in {WORK, *LASTING, *_DESKTOP_FILES} for path in folder.iterdir()):
         raise InputError(f"{folder} is not empty and tagbox did not write it. Choose a new or empty output folder.")
     if manifest and manifest.kind != kind:
         raise InputError(f"{folder} holds other output ({manifest.kind}), which would be lost. Choose another folder.")
@@ -123,13 +127,17 @@ def _changed(written: dict[Path, Stamp]) -> list[Path]:
     return [path for path, stamp in written.items() if os.path.lexists(path) and not stamp.matches(path)]
 
 
+def edited_files(written: dict[Path, Stamp]) -> list[Path]:
+    """Those of tagbox's files that the user has changed."""
+    return [path for path in _changed(written) if not _is_training_file(path, written, "images", ".jpg", ".jpeg")]
+
+
 def _check_unedited(written: dict[Path, Stamp]) -> None:
-    edited = [path for path in _changed(written) if not _is_training_file(path, written, "images", ".jpg", ".jpeg")]
-    if edited:
+    if edited := edited_files(written):
         others = f" (and {len(edited) - 1} more)" if len(edited) > 1 else ""
         raise InputError(
             f"{edited[0]}{others} was edited after tagbox wrote it, and will not be overwritten. "
-            "Move it elsewhere, or choose another output folder."
+            "Move it elsewhere (and give it to --boxes, if it holds corrections), or choose another output folder."
         )
 
 

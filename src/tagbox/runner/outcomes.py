@@ -11,6 +11,7 @@ from tagbox.core.geometry import area, clip
 from tagbox.features.store import Described
 from tagbox.learning.verdicts import judge
 from tagbox.method import Evidence, Exhibit, Finding, LearnedClass
+from tagbox.runner.completeness import absent_below
 from tagbox.runner.findings import ClassFindings, ImageFindings
 from tagbox.runner.images import FEWEST_IMAGES, DistinctImages
 
@@ -22,6 +23,8 @@ def class_findings(
     name: str, learned: LearnedClass | None, tagged: Mask, images: DistinctImages
 ) -> tuple[ClassFindings, list[int]]:
     """How well a class was learned, and the distinct images whose tag looks wrong."""
+    if not tagged.any():  # It only holds its id for an output folder.
+        return ClassFindings(name), []
     if learned is None:
         cause = f"it has too few images ({tagged.sum()}); a class needs {FEWEST_IMAGES} different readable ones"
         return ClassFindings(name, cause), []
@@ -30,7 +33,7 @@ def class_findings(
     objectives = [float(value) for value in learned.objectives]
     notes = {key: np.asarray(value).item() for key, value in learned.notes.items()}
     fields = verdict.unresolved, verdict.auc, verdict.threshold, verdict.negatives, objectives, exhibits, notes
-    return ClassFindings(name, *fields), verdict.doubted.tolist()
+    return ClassFindings(name, *fields, absent_below(learned.held_out, tagged)), verdict.doubted.tolist()
 
 
 def _by_file(exhibit: Exhibit, images: DistinctImages) -> Exhibit:
@@ -53,7 +56,7 @@ def detected(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) 
     """The findings in an untagged image. A class whose presence does not pass its threshold keeps no box."""
     return {
         label: finding
-        if (threshold := classes[label].threshold) is not None and finding.presence > threshold
+        if classes[label].is_present(finding.presence)
         else replace(disbelieved(finding, 1), evidence=Evidence())
         for label, finding in findings.items()
     }
