@@ -68,7 +68,7 @@ def describe(dataset):
 
 def train(images, boxes):
     """Fit the softmax layer on `boxes`, by image name, with hard negative mining."""
-    rng, head = np.random.default_rng(0), LogisticRegression(C=COST, max_iter=300, warm_start=True)
+    rng, head = np.random.default_rng(0), LogisticRegression(alpha=1 / COST, max_iter=300, warm_start=True)
     targets = [image.targets(boxes.get(image.name, Boxes())) for image in images]
     used = [target >= 0 for target in targets]
     for mining in range(ROUNDS):

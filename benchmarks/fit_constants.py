@@ -74,7 +74,7 @@ def examples(bench, fit):
 def fit_terms(name, tables):
     """The setting that fits some sets' examples best, to two decimals."""
     rows, weights = np.vstack(tables), np.concatenate([np.full(len(table), 1 / len(table)) for table in tables])
-    model = LogisticRegression(C=1e6, fit_intercept=False, max_iter=1000)
+    model = LogisticRegression(alpha=1e-6, fit_intercept=False, max_iter=1000)
     model.fit(rows[:, :-1], rows[:, -1], weights / weights.mean())
     return type(FITTED[name])(*model.coef_[0].round(2).tolist())
 

@@ -3,7 +3,7 @@
     python benchmarks/fit_fusion.py SETS --method accurate
 
 Each set runs with tags alone, and with 5 boxed images a class. What its sources found is kept, so that other weights
-are tried without another run. Every set weighs the same, and so does each class within it.
+are tried without another run. For the ranking every set weighs the same, and for the scores every class.
 """
 
 from dataclasses import replace
@@ -25,7 +25,7 @@ from tagbox.learning.logistic import fit_shift
 from tagbox.pipeline.calibration import BOX_TERMS, ClassTrial, class_trial, fit_fusions
 from tagbox.pipeline.class_models import run_trials
 from tagbox.pipeline.fusion import Pool, fuse, pool, scores
-from tagbox.pipeline.settings import FusionWeights, Settings
+from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.terms import FusionTerms, ScoreTerms
 from tagbox.runner.runner import open_runner
 
@@ -149,12 +149,23 @@ def fit_chances(sets, penalty):
 def fit_ranking(plain, boxed):
     """The weights of the ranking, from the `pooled_boxes` of some sets' two runs."""
     taught = FusionTerms(*fit_chances(boxed, TAUGHT_PENALTY))
-    return FusionWeights(fit_untaught(plain), taught, DEFAULTS.fusion.fast.score)
+    return replace(DEFAULTS.fusion.fast, untaught=fit_untaught(plain), taught=taught)
 
 
 def fit_scores(runs):
-    """From the `kept_boxes` of some runs."""
-    return ScoreTerms(*fit_chances([[(t[:, :-2], t[:, -1]) for t in tables] for tables in runs], SCORE_PENALTY))
+    """From the `kept_boxes` of some runs. Every term speaks for a box, so one that gets a negative weight is left out."""
+    tables, used = [table for own in runs for table in own], 1
+    while True:
+        weights = np.array(fit_chances([[(t[:, :-2] * used, t[:, -1]) for t in tables]], SCORE_PENALTY))
+        if weights[1:].min() >= 0:
+            return ScoreTerms(*weights.tolist())
+        used = used * np.r_[1, weights[1:] >= 0]
+
+
+def with_scores(weights, pairs):
+    """From the `kept_boxes` of some sets' two runs."""
+    untaught, taught = map(fit_scores, zip(*pairs, strict=True))
+    return replace(weights, untaught_score=untaught, taught_score=taught)
 
 
 def report(runs, default):
@@ -162,13 +173,13 @@ def report(runs, default):
     pooled = {name: [list(pooled_boxes(classes)) for classes in pair] for name, pair in runs.items()}
     fitted = fit_ranking(*zip(*pooled.values(), strict=True))
     kept = {name: [list(kept_boxes(classes, fitted)) for classes in pair] for name, pair in runs.items()}
-    print(replace(fitted, score=fit_scores([tables for pair in kept.values() for tables in pair])), "\n")
+    print(with_scores(fitted, kept.values()), "\n")
     columns = ("default", "left out", "left out, right of those at 0.9")
     print_header("Set", *(f"{boxed} boxed, {column}" for boxed in (0, BOXED_IMAGES) for column in columns))
     estimates, rows = ([], []), []
     for name, pair in runs.items():
         weights = fit_ranking(*zip(*(own for other, own in pooled.items() if other != name), strict=True))
-        weights = replace(weights, score=fit_scores([t for other, own in kept.items() if other != name for t in own]))
+        weights = with_scores(weights, [own for other, own in kept.items() if other != name])
         rows.append([])
         for classes, means in zip(pair, estimates, strict=True):
             tables = list(kept_boxes(classes, weights))

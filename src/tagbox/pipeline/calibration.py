@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +10,18 @@ from scipy.special import logit
 
 from tagbox.compute.threads import parallel_map
 from tagbox.core.arrays import Floats
-from tagbox.core.geometry import MIN_IOU, area, hits, iou
-from tagbox.core.grids import inside_and_ring
-from tagbox.core.vectors import unit
+from tagbox.core.geometry import MIN_IOU, hits, iou
 from tagbox.learning.logistic import fit_shift
 from tagbox.learning.verdicts import held_out_auc
 from tagbox.pipeline.class_models import Trials
 from tagbox.pipeline.fusion import Pool, fuse, log_sides, pool, support
+from tagbox.pipeline.fusion_weights import FusionWeights
 from tagbox.pipeline.model import Fusion
 from tagbox.pipeline.regions import kept_regions
-from tagbox.pipeline.settings import FusionWeights, Settings
+from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.sources import Sources
 from tagbox.pipeline.state import DetectorState
-from tagbox.pipeline.terms import ScoreTerms
+from tagbox.pipeline.terms import ScoreTerms, Terms
 
 MOST_SHAPES = 200
 BOX_TERMS = 3
@@ -71,44 +71,36 @@ def class_trial(state: DetectorState, label: int, trial: Mapping[int, Sources], 
 
 def fit_fusions(classes: Sequence[ClassTrial], fitted: FusionWeights, settings: Settings) -> list[Fusion]:
     """The user's boxes move the weights of all classes that have some, and then those of their own."""
-    own, untaught, taught, fusions = settings.fusion, fitted.untaught.array(), fitted.taught.array(), []
-    starts = [(untaught + each.terms.taught * (taught - untaught), each) for each in classes]
+    own, fusions = settings.fusion, []
+    starts = [(_between(fitted.untaught, fitted.taught, len(each.boxed), settings), each) for each in classes]
     pooled = _shift([(start, image) for start, each in starts for image in each.boxed], own.stiffness)
     for start, (boxed, shapes, terms, settled) in starts:
         weights = start + (pooled if boxed else 0)
         if sum(bool(each.boxed) for each in classes) > 1:
             weights = weights + _shift([(weights, image) for image in boxed], own.stiffness)
-        score_weights = np.r_[terms.array() @ fitted.score.array(), fitted.score.array()[1:BOX_TERMS]]
+        score = _between(fitted.untaught_score, fitted.taught_score, len(boxed), settings)
+        score_weights = np.r_[terms.array() @ score, score[1:BOX_TERMS]]
         score_weights[0] += _score_shift(boxed, weights, score_weights, settings)
         fusions.append(Fusion(weights, score_weights, 1.0 if settled else own.unsettled, shapes))
     return fusions
+
+
+def _between(untaught: Terms, taught: Terms, boxed_images: int, settings: Settings) -> Floats:
+    share = boxed_images / (boxed_images + settings.fusion.half_taught)
+    return (1 - share) * untaught.array() + share * taught.array()
 
 
 def _class_terms(
     state: DetectorState, label: int, trial: Mapping[int, Sources], settings: Settings
 ) -> ScoreTerms[float]:
     """The terms that hold for a whole class. Those of a single box are zero."""
-    own, rows = state.classes[label], []
-    for index, sources in trial.items():
-        image, best = state.data.images[index], sources.main.xyxy[:1]
-        inside, ring = map(unit, inside_and_ring(best, image.grid(), settings.features.ring_width))
+    own, objectness, agreement = state.classes[label], [], []
+    for image, sources in trial.items():
+        objectness.append(float(state.data.images[image].candidates.objectness[sources.main.rows[:1]].sum()))
         regions = kept_regions(sources.evidence, settings.fusion.levels[1], settings.regions)
-        objectness = image.candidates.objectness[sources.main.rows[:1]].sum()
-        rows.append(np.r_[objectness, 1 - (inside * ring).sum(), np.log(area(best) + 1e-5), support(best, regions)])
-    objectness, outline, log_area, _ = np.median(rows, axis=0).tolist()
+        agreement.append(float(support(sources.main.xyxy[:1], regions)[0]))
     auc = held_out_auc(own.presence.held_out, own.supervision.tagged) or USUAL_AUC
-    return ScoreTerms(
-        bias=1,
-        fused=0,
-        certainty=0,
-        objectness=objectness,
-        outline=min(outline, 0.4),
-        agreement=float(np.mean(rows, axis=0)[-1]),
-        log_area=log_area,
-        presence=logit(np.clip(auc, 0.5, 0.99)),
-        obeyed=float(own.obeyed),
-        taught=len(own.supervision.boxes) / (len(own.supervision.boxes) + settings.fusion.half_taught),
-    )
+    return ScoreTerms(1, 0, 0, median(objectness), fmean(agreement), logit(np.clip(auc, 0.5, 0.99)))
 
 
 def _shapes(boxes: Mapping[int, Floats], without: int | None = None) -> Floats:

@@ -9,7 +9,8 @@ from tagbox.features.cells import CELL_COUNT
 from tagbox.features.patches import PATCH_COUNT
 from tagbox.features.proposals import TOKENS
 from tagbox.features.tiles import Tiling
-from tagbox.pipeline.terms import BoxTerms, Cues, FusionTerms, ObjectTerms, RegionTerms, ScoreTerms
+from tagbox.pipeline.fusion_weights import ACCURATE, FAST, FusionWeights
+from tagbox.pipeline.terms import BoxTerms, Cues, ObjectTerms, RegionTerms
 
 
 @dataclass(frozen=True)
@@ -189,38 +190,17 @@ class FineSettings:
 
 
 @dataclass(frozen=True)
-class FusionWeights:
-    """One method's fitted log odds."""
-
-    untaught: FusionTerms[float]  # For a class that has tags alone,
-    taught: FusionTerms[float]  # and for one that has many of the user's boxes.
-    score: ScoreTerms[float]
-
-
-@dataclass(frozen=True)
 class FusionSettings:
     """The one ranking of the boxes of all sources, and their scores."""
 
-    accurate: FusionWeights = field(
-        default=FusionWeights(
-            FusionTerms(-3.98, 4.03, -0.02, 0, -0.05, 0.92, 0.02, 0.09, 0.78, 0.41, 0.13, 0.14, 0.36, 0.15, 0.08, 0.04, 0.13, 0.73, 0),
-            FusionTerms(-3.4, 0.4, 0, -0.1, -0.4, 0.03, 2.7, 0.4, 0.5, 0.8, 0, 1, 0, -1.1, 0.7, 0.1, 2.4, 0.34, 0.13),
-            ScoreTerms(0, 1, 0, 0, 0, 0, 0, 0, 0, 0),
-        )
-    )
-    fast: FusionWeights = field(
-        default=FusionWeights(
-            FusionTerms(-2.2, 1, -1, -1, 0.4, 0, 1, 0, 0, 0, 0, 2, 0.4, -6, 1.1, 0.7, 2.2, 0.7, 0),
-            FusionTerms(-2.2, 1, -1, -1, 0.4, 0, 1, 0, 0, 0, 0, 2, 0.4, -6, 1.1, 0.7, 2.2, 0.7, 0),
-            ScoreTerms(0, 1, 0, 0, 0, 0, 0, 0, 0, 0),
-        )
-    )
+    accurate: FusionWeights = field(default=ACCURATE)
+    fast: FusionWeights = field(default=FAST)
     levels: tuple[float, ...] = (0.0, 0.4, 0.6)  # Of the evidence's regions, besides the class's own level.
     most_boxes: int = 40  # From one source.
     faint: float = -10  # A box of this objectness has no outline for OWL-ViT, and moves halfway
     faint_pull: float = 0.7  # of this share of the way to the region around it.
     half_taught: float = 2  # With this many boxed images, a class's weights start midway between the two kinds.
-    stiffness: float = 20  # How many boxes it takes to move a weight far,
+    stiffness: float = 30  # How many boxes it takes to move a weight far,
     score_stiffness: float = 1  # and to move the scores.
     keep: float = 0.33  # A box is kept above this chance: about half the F1 to be had.
     shape_width: float = 0.4  # Sides that differ by this much in their logs are still alike.

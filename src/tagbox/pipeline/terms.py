@@ -99,9 +99,5 @@ class ScoreTerms[T](Terms):
     certainty: T  # The main source's log odds that it is right.
     # The rest hold for a whole class, and are medians or means over the main source's best boxes.
     objectness: T  # How surely OWL-ViT takes them for objects.
-    outline: T  # How unlike their surroundings they look.
     agreement: T  # The support of the regions of the evidence.
-    log_area: T
     presence: T  # The log odds of the class's held-out AUC.
-    obeyed: T
-    taught: T  # From 0 without the user's boxes towards 1 with many.
