@@ -1,11 +1,12 @@
 """How good each class's unreviewed boxes are, from how the random draws fared before they were corrected."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.stats import betabinom
 
 from tagbox.core.arrays import Floats
 from tagbox.core.geometry import hits, iou
@@ -22,24 +23,37 @@ CORRELATION = 0.5
 
 
 class Outcome(NamedTuple):
-    """Of one class in one random draw: the boxes that were proposed, the right ones, and the person's."""
+    """Of one class in one random draw: the boxes proposed, the right ones, their scores' sum, and the objects."""
 
     boxes: int
     right: int
+    scores: float
     objects: int
 
 
+class Estimate(NamedTuple):
+    """Of a class's unreviewed images.
+
+    Attributes:
+        share: How many of the boxes are right. None until a draw has had one, and when none is left.
+        low: The lower end of an interval that holds the true share 9 times in 10,
+        high: and its upper end.
+        found: How many of the objects get a right box. None until a draw has had one.
+    """
+
+    share: float | None
+    low: float
+    high: float
+    found: float | None
+
+
 class ClassProgress(NamedTuple):
-    """How far the review of a class is.
+    """How far the review of a class is. It includes the fields of an `Estimate`.
 
     Attributes:
         reviewed: The images in which it has been settled,
         total: and those together with the ones that wait.
         draws: The random draws that had a box or an object of the class.
-        share: Of the unreviewed boxes, how many are right. None until a draw has had one.
-        low: The lower end of an interval that holds the true share 9 times in 10,
-        high: and its upper end.
-        found: Of the objects, how many get a right box.
         good_enough: Whether it is safe to stop.
     """
 
@@ -58,47 +72,50 @@ def class_progress(
     classes: Sequence[str], images: Mapping[str, ReviewImage], acts: Sequence[Act]
 ) -> list[ClassProgress]:
     """For each class."""
-    tallies = {True: Counter[int](), False: Counter[int]()}
+    reviewed, waiting = Counter[int](), defaultdict[int, list[Floats]](list)
     for image in images.values():
-        for label in image.subjects:
-            tallies[label in image.open][label] += 1
+        reviewed.update(image.subjects - image.open)
+        for label in image.subjects & image.open:
+            waiting[label].append(image.proposed.scores[image.proposed.labels == label])
     firsts = {act.digest: act for act in reversed(acts) if DRAW in act.notes and act.digest in images}
-    draws = [(act.notes[DRAW], images[act.digest]) for act in acts if firsts.get(act.digest) is act]
-    return [
-        _progress(name, tallies[False][k], tallies[True][k], list(_outcomes(draws, name, k)))
-        for k, name in enumerate(classes)
-    ]
+    draws, rows = [(act, images[act.digest]) for act in acts if firsts.get(act.digest) is act], []
+    for label, name in enumerate(classes):
+        outcomes, total = list(_outcomes(draws, name, label)), reviewed[label] + len(waiting[label])
+        own = estimate(outcomes, waiting[label])
+        good = min(own.low, own.found or 0) >= GOOD_ENOUGH
+        rows.append(ClassProgress(name, reviewed[label], total, len(outcomes), *own, good))
+    return rows
 
 
-def estimate(outcomes: Sequence[Outcome]) -> tuple[float | None, float, float]:
-    """The share of right boxes, and Jeffreys' interval for as many independent boxes as the draws are worth."""
-    boxes, right, _ = _weighed(outcomes).T
-    if not boxes.any():
-        return None, 0.0, 1.0
-    counts = np.array([outcome.boxes for outcome in outcomes])
-    worth = boxes.sum() / (1 + CORRELATION * (np.average(counts, weights=boxes) - 1))
-    share, tail = right.sum() / boxes.sum(), (1 - CONFIDENCE) / 2
-    low, high = betaincinv(worth * share + 0.5, worth * (1 - share) + 0.5, [tail, 1 - tail])
-    return float(share), float(min(low, share)), float(max(high, share))
+def estimate(outcomes: Sequence[Outcome], waiting: Sequence[Floats]) -> Estimate:
+    """From the draws, oldest first, and the scores of the boxes in each image that waits.
 
-
-def _weighed(outcomes: Sequence[Outcome]) -> Floats:
-    ages = np.arange(len(outcomes))[::-1, None]
-    return np.asarray(np.reshape(outcomes, (-1, 3)) * 0.5 ** (ages / HALF_LIFE))
-
-
-def _progress(name: str, reviewed: int, waiting: int, outcomes: Sequence[Outcome]) -> ClassProgress:
-    (share, low, high), (_, right, objects) = estimate(outcomes), _weighed(outcomes).sum(0).tolist()
+    The interval is the beta-binomial prediction, with Jeffreys' prior, for the boxes that wait. Those are no longer
+    what the draws were taken from: the queue removes the worst, the grid the best, and learning changes the rest. So
+    it also covers the share moved by as much as the mean score has moved.
+    """
+    table, weights = np.reshape(outcomes, (-1, 4)), 0.5 ** (np.arange(len(outcomes))[::-1] / HALF_LIFE)
+    (boxes, right, scores, objects), counts = (weights @ table).tolist(), np.array([len(each) for each in waiting])
     found = right / objects if objects else None
-    good = min(low, found or 0) >= GOOD_ENOUGH
-    return ClassProgress(name, reviewed, reviewed + waiting, len(outcomes), share, low, high, found, good)
+    if not boxes or not counts.any():
+        return Estimate(None, 0.0, 1.0, found)
+    share, tail = right / boxes, (1 - CONFIDENCE) / 2
+    moved = np.clip(share + np.concatenate(waiting).mean() - scores / boxes, 0, 1)
+    ends, seen, left = np.sort([share, moved]), _independent(table[:, 0], weights), ceil(_independent(counts, 1))
+    low, high = betabinom.ppf([tail, 1 - tail], left, seen * ends + 0.5, seen * (1 - ends) + 0.5) / left
+    return Estimate(share, float(min(low, share)), float(max(high, share)), found)
 
 
-def _outcomes(draws: Collection[tuple[dict[str, Floats], ReviewImage]], name: str, label: int) -> Iterator[Outcome]:
+def _independent(counts: Floats, weights: Floats | float) -> float:
+    """How many independent boxes some images with these counts of boxes are worth, by Kish's design effect."""
+    return float((counts * weights).sum() / (1 + CORRELATION * (np.average(counts, weights=counts * weights) - 1)))
+
+
+def _outcomes(draws: Sequence[tuple[Act, ReviewImage]], name: str, label: int) -> Iterator[Outcome]:
     """Judged by the person's boxes as they now stand, oldest draw first."""
-    for proposed, image in draws:
-        if name in proposed and label in image.found.corrected:
-            own, xyxy = image.found.boxes, np.reshape(proposed[name], (-1, 5))[:, :4]
+    for act, image in draws:
+        if name in act.notes[DRAW] and label in image.found.corrected:
+            own, rows = image.found.boxes, np.reshape(act.notes[DRAW][name], (-1, 5))
             objects = own.xyxy[own.labels == label]
-            if len(xyxy) or len(objects):
-                yield Outcome(len(xyxy), int(hits(iou(xyxy, objects)).sum()), len(objects))
+            if len(rows) or len(objects):
+                yield Outcome(len(rows), int(hits(iou(rows[:, :4], objects)).sum()), rows[:, 4].sum(), len(objects))
