@@ -153,7 +153,7 @@ def fit_ranking(plain, boxed):
 
 
 def fit_scores(runs):
-    """From the `kept_boxes` of some runs. Every term speaks for a box, so one that gets a negative weight is left out."""
+    """From the `kept_boxes` of some runs. Every term speaks for a box, so one with a negative weight is left out."""
     tables, used = [table for own in runs for table in own], 1
     while True:
         weights = np.array(fit_chances([[(t[:, :-2] * used, t[:, -1]) for t in tables]], SCORE_PENALTY))

@@ -10,7 +10,6 @@ from PIL import Image
 from tagbox import Annotator, BoxSet, Dataset, evaluate
 from tagbox.core.geometry import area
 from tagbox.demo.scenes import write_scenes
-from tagbox.features.cache import FeatureCache
 from tagbox.learning.margins import with_margins
 from tagbox.pipeline.settings import SampleSettings, Settings
 
@@ -120,12 +119,11 @@ def test_blank_and_thin_images_get_no_box(fitted):
     assert not any(map(len, fitted.predict(images)))
 
 
-def test_wrongly_tagged_images_are_doubted_and_get_no_box(method, training, monkeypatch):
+def test_wrongly_tagged_images_are_doubted_and_get_no_box(method, training):
     tags = training[0].tags.copy()
     wrong = np.flatnonzero(~tags[:, 0])[:2]
     tags[wrong] = True
     annotator = Annotator(method).fit(replace(training[0], tags=tags))
-    monkeypatch.setattr(FeatureCache, "read", lambda *_: pytest.fail("Learning again read the cache."))
     for annotations in (
         annotator.annotations_,
         annotator.refit(BoxSet(("emblem",), training[1].images[:1])).annotations_,

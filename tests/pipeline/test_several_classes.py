@@ -10,7 +10,7 @@ from tagbox import Annotator, Boxes, BoxSet, evaluate
 from tagbox.features.cache import FeatureCache
 from tagbox.learning.margins import with_margins
 from tagbox.pipeline import stages
-from tagbox.pipeline.settings import SampleSettings, SelectionSettings, Settings
+from tagbox.pipeline.settings import FusionSettings, SampleSettings, SelectionSettings, Settings
 
 
 @pytest.fixture(scope="module", params=["accurate", "fast"])
@@ -54,9 +54,9 @@ def assert_same(ours, theirs):
             np.testing.assert_array_equal(array, getattr(other.boxes, name))
 
 
-def test_every_class_is_boxed_and_only_the_small_one_is_zoomed(fitted, training):
+def test_every_class_is_boxed_and_only_the_small_one_is_tried_on_tiles(fitted, training):
     assert_found(fitted, fitted.annotations_, training[1])
-    assert [item.name for item in fitted.annotations_.findings.classes if item.notes["zoomed"]] == ["stamp"]
+    assert list(fitted.fit_.state[True].classes) == [CLASSES.index("stamp")]
     for boxes, tags in zip(fitted.annotations_, TRAINING, strict=True):
         assert {CLASSES[label] for label in boxes.labels} == set(tags)
 
@@ -70,7 +70,7 @@ def test_a_saved_model_is_the_same_model_and_finds_each_class(fitted, unseen, tm
 
 
 def test_a_model_is_applied_with_the_settings_that_it_was_learned_with(training, unseen, tmp_path):
-    settings = Settings(selection=SelectionSettings(reach=1000, most_objects=2, keep=0))
+    settings = Settings(selection=SelectionSettings(reach=1000, most_objects=2), fusion=FusionSettings(keep=1e-9))
     Annotator(settings=settings).fit(training[0]).save(tmp_path / "model")
     found = Annotator.load(tmp_path / "model").predict(unseen[0])
     assert [boxes.labels.tolist() for boxes in found] == [[0, 0, 2, 2], [1, 1]]
@@ -86,8 +86,8 @@ def test_refit_reads_no_features_and_gives_the_boxes_of_a_fresh_fit(method, trai
         patch.setattr(stages, "fit_presence", lambda *given, fit=stages.fit_presence: learned.append(1) or fit(*given))
         annotator.refit(second)
     assert len(learned) == 1, "only the corrected class starts again"
-    both = edited(annotator.annotations_, [])
-    assert_same(annotator.annotations_, Annotator(method).fit(dataset, both).annotations_)
+    both = Annotator(method).fit(dataset, roomy(truth, 0, 13, 2))
+    assert_same(annotator.annotations_, both.refit(edited(both.annotations_, [second.images[1]])).annotations_)
     assert [image.corrected for image in annotator.annotations_.findings.images[:4]] == [(0,), (0,), (0,), ()]
 
 

@@ -6,7 +6,7 @@ import pytest
 from tagbox.features.store import Described
 from tagbox.method import Finding, LearnedClass, Task
 from tagbox.pipeline.settings import ZoomSettings
-from tagbox.pipeline.zoom import needs_zoom, zoomed_task
+from tagbox.pipeline.zoom import does_better, needs_zoom, zoomed_task
 
 TAGGED = np.arange(20) < 10
 LARGE, SMALL = (4000, 3000), (1400, 1000)
@@ -31,6 +31,17 @@ def test_a_class_is_zoomed_if_its_photos_are_large_and_its_objects_small_or_miss
     findings = {n: Finding(xyxy, np.ones(1), np.ones(1, bool), 0) for n, xyxy in enumerate(corners)}
     task = Task(images, ("thing",), TAGGED[:, None])
     assert needs_zoom(task, 0, LearnedClass(findings, held_out, np.ones(20)), ZoomSettings()) is expected
+
+
+def test_tiles_are_kept_if_they_resolve_the_class_or_else_score_higher():
+    def learned(held_out, score):
+        return LearnedClass(
+            {0: Finding(np.ones((1, 4)), np.array([score]), np.ones(1, bool), 0)}, held_out, np.ones(20)
+        )
+
+    assert does_better(learned(CLEAR, 0.2), learned(MUDDLED, 0.9), TAGGED)
+    assert does_better(learned(CLEAR, 0.6), learned(CLEAR, 0.5), TAGGED)
+    assert not does_better(learned(CLEAR, 0.5), learned(CLEAR, 0.5), TAGGED)
 
 
 def test_only_the_class_and_the_negatives_most_like_it_are_tiled():

@@ -26,7 +26,8 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
     held_out = {label: np.full(len(task.images), np.nan) for label in state.classes}
     for cells in {model.dense.cells for model in state.detector.classes.values() if model.dense}:
         labels = [k for k, model in state.detector.classes.items() if model.dense and model.dense.cells == cells]
-        reader.describe_cells([task.images[index] for index in indices if task.tags[index, labels].any()], cells)
+        tagged = [task.images[index] for index in indices if task.tags[index, labels].any()]
+        reader.describe_cells(tagged, cells, state.data.pyramids)
     found = parallel_map(partial(state.detect_tags, reader), range(len(sample)))
     by_image = dict(zip(sample.tolist(), progress.track(found, "Finding boxes", len(sample)), strict=True))
     items = [(task.images[index], task.tags[index]) for index in rest]

@@ -110,9 +110,10 @@ class FeatureReader:
             features = features._replace(prototypes=find_prototypes(grid, self.settings.features.prototypes))
         return features
 
-    def describe_cells(self, images: Sequence[Described], cells: int) -> None:
-        """Cache the fine features of some images."""
-        self.store.describe_more(images, [CellDescriber(self.backend, count=cells)])
+    def describe_cells(self, images: Sequence[Described], cells: int, pyramids: Pyramids | None = None) -> None:
+        """Cache the fine features of some images, unless `pyramids` holds them."""
+        missing = [image for image in images if not (pyramids and (image.digest, cells) in pyramids.held)]
+        self.store.describe_more(missing, [CellDescriber(self.backend, count=cells)])
 
     def raw_grids(self, image: Described, cells: int) -> list[Floats]:
         """What a `PyramidEncoder` takes."""

@@ -31,7 +31,7 @@ def with_dense_heads(
         if data.pyramids and (own.supervision.boxes or object_size(trials[label]) < settings.fine.small)
     }
     tiny = sorted({image for teacher in teachers.values() if teacher.is_tiny() for image in teacher.images()})
-    reader.describe_cells([data.handles[image] for image in tiny], settings.dense.closer_cells)
+    reader.describe_cells([data.handles[image] for image in tiny], settings.dense.closer_cells, data.pyramids)
     taught = progress.track(parallel_map(_Teacher.best_head, teachers.values()), "Learning details", len(teachers))
     models, heads, trials = {}, {}, dict(trials)
     for (head, cells, trial), label in zip(taught, teachers, strict=True):
