@@ -1,5 +1,6 @@
 """What a run says before it starts and when it is done."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,8 +60,8 @@ def print_outcome(findings: Findings, folder: Path) -> None:
     out.print()
     if unsure := findings.unsure():
         out.print(
-            f"Many boxes of {_listed(unsure)} may be wrong. Draw a few boxes, in about five images a "
-            "class, and give them to `tagbox annotate` with --boxes."
+            f"Many boxes of {_listed(unsure)} may be wrong. Draw a few boxes, in about five images a class, "
+            "and the rest follow."
         )
     if corrected := sum(bool(image.corrected) for image in findings.images):
         out.print(f"Kept and learned from your own boxes in {plural(corrected, 'image')}.")
@@ -71,6 +72,7 @@ def print_outcome(findings: Findings, folder: Path) -> None:
     boxes = plural(sum(count.boxes for count in counts), "box")
     out.print(f"Wrote {boxes} for {plural(len(findings.images), 'image')} to {folder / 'annotations.json'}")
     out.print(f"To look at them, open {folder / 'report.html'}")
+    out.print(f"To correct them, run: tagbox review {shlex.quote(str(folder))}")
 
 
 def _quality(item: ClassFindings, estimate: float | None) -> str:

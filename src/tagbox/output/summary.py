@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from tagbox import progress
 from tagbox.compute.threads import parallel_map
 from tagbox.core.boxes import BoxedImage, Boxes
-from tagbox.data.dataset import Dataset
 from tagbox.data.images import ImageSource, Skipped
 from tagbox.data.sources import existing_folder, relative_name
 from tagbox.errors import InputError, UnreadableImageError
@@ -153,14 +151,6 @@ def _class(name: str, cause: str | None, stored: Mapping[str, Any]) -> ClassFind
     objectives = [value for value in stored.get("objectives", ()) if value is not None]
     negatives, notes = stored.get("held_out_negatives", 0), stored.get("notes", {})
     return ClassFindings(name, cause, auc, threshold, negatives, objectives, notes=notes)
-
-
-def read_dataset(folder: Path, images: Path | None = None) -> Dataset:
-    """The images of an output folder's run that are still the same, with the tags that they came with."""
-    findings = read_findings(folder, images)
-    tags = np.array([np.isin(np.arange(len(findings.classes)), image.given) for image in findings.images])
-    sources, classes = tuple(image.source for image in findings.images), tuple(item.name for item in findings.classes)
-    return Dataset(findings.root, sources, classes, tags, sampled=is_preview(findings.settings))
 
 
 def read_digests(folder: Path) -> dict[str, str]:
