@@ -47,10 +47,8 @@ class ReviewFolder:
     def refresh(self) -> None:
         """Take in what has been written since. A run that is still being written is taken in later."""
         with self.lock:
-            if not self._saving and _stamp(self.path / SUMMARY) != self._run_stamp:
-                with suppress(TagboxError, OSError):
-                    self._read_run()
-                    self.reruns += 1
+            with suppress(TagboxError, OSError):
+                self._take_in_rerun()
             if _stamp(self.path / RECORD) != self._record_stamp:
                 self._read_record(self.images)
 
@@ -75,7 +73,7 @@ class ReviewFolder:
         try:
             with staged_output(self.path, manifest.kind) as staged:  # From here on, no other run can write.
                 with self.lock:
-                    self.refresh()
+                    self._take_in_rerun()  # One that cannot be read must not be overwritten.
                     run, record, self._saving = self.run, self.record, True
                 empty = write_run(run, staged, self.path, manifest, formats)
                 written = _stamp(staged / SUMMARY)
@@ -84,6 +82,11 @@ class ReviewFolder:
         finally:
             self._saving = False
         report_empty(self.path, empty, formats)
+
+    def _take_in_rerun(self) -> None:
+        if not self._saving and _stamp(self.path / SUMMARY) != self._run_stamp:
+            self._read_run()
+            self.reruns += 1
 
     def _read_run(self) -> None:
         stamp, run = _stamp(self.path / SUMMARY), read_run(self.path, self.photos)
