@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import skimage.data
+from app_fixtures import contents
 from PIL import Image
+from reviewing import image_in
 
-from tagbox import evaluate
+from tagbox import Boxes, Review, evaluate
 from tagbox.demo.scenes import PHOTOGRAPHS, write_scenes
 
 
@@ -29,6 +31,12 @@ def test_the_command_says_what_it_is_and_leaves_a_usable_folder(tagbox):
     said = tagbox("demo").out
     assert "generated" in said
     assert str(Path("tagbox-demo/report.html")) in said
+    assert said.endswith("tagbox review tagbox-demo\n")
     assert f"F1 {evaluate('tagbox-demo', 'tagbox-demo/truth.json').mean.f1:.0%}" in said
+    photos, review = contents(Path("tagbox-demo/photos")), Review("tagbox-demo")
+    review.submit(name := review.next(), Boxes([[1, 2, 30, 40]], [0], [1]))
+    review.save()
+    assert image_in("tagbox-demo", name).boxes.xyxy.tolist() == [[1, 2, 30, 40]]
+    assert contents(Path("tagbox-demo/photos")) == photos
     assert "CC0" in Path("tagbox-demo/CREDITS.txt").read_text()
     assert "40 images" in tagbox("export tagbox-demo --format cvat -o task").out

@@ -31,15 +31,17 @@ def test_the_interval_widens_once_the_surest_boxes_are_gone():
     assert weaker.share == alike.share == 1
 
 
-@pytest.mark.parametrize("missed", [False, True])
-def test_a_class_is_good_enough_only_if_its_objects_are_found_too(tagbox, missed):
-    write_photos(Path("photos"), count=90, classes=("red",))
+def test_a_class_is_good_enough_only_if_its_objects_are_found_too(tagbox):
+    write_photos(Path("photos"), count=75, classes=("red",))
     tagbox("annotate photos -o out")
-    review = Review("out")
+    review, names = Review("out"), []
     assert review.progress()[0].share is None
-    for _ in range(60):
-        boxes = review.boxes(name := review.next())
-        review.submit(name, Boxes.join([boxes, *[Boxes([[0, 77, 2, 79]], [0], [1])] * missed]))
+    for _ in range(48):
+        names.append(review.next())
+        review.submit(names[-1], review.boxes(names[-1]))
     (row,) = review.progress()
-    assert (row.reviewed, row.total, row.draws, row.share) == (60, 90, 20, 1)
-    assert (row.good_enough, row.found) == (not missed, pytest.approx(0.5 if missed else 1, abs=0.05))
+    assert (row.reviewed, row.total, row.draws, row.share, row.found, row.good_enough) == (48, 75, 16, 1, 1, True)
+    for name in names[2::3]:
+        review.submit(name, Boxes.join([review.boxes(name), Boxes([[0, 77, 2, 79]], [0], [1])]))
+    (row,) = review.progress()
+    assert (row.share, row.found, row.good_enough) == (1, pytest.approx(0.5, abs=0.05), False)

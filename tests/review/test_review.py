@@ -173,16 +173,6 @@ def test_a_prediction_learns_too(review, truth, tagbox, with_origin):
     assert Annotator.load("predicted").classes_ == predicted.classes
 
 
-def test_the_demo_keeps_its_photos(tagbox):
-    assert tagbox("demo").out.endswith("tagbox review tagbox-demo\n")
-    photos, review = contents(Path("tagbox-demo/photos")), Review("tagbox-demo")
-    review.submit(name := review.next(), Boxes([[1, 2, 30, 40]], [0], [1]))
-    review.save(["cvat"])
-    assert contents(Path("tagbox-demo/photos")) == photos
-    assert saved("tagbox-demo", name).xyxy.tolist() == [[1, 2, 30, 40]]
-    assert Path("tagbox-demo/truth.json").is_file()
-
-
 @pytest.mark.parametrize(
     ("name", "boxes", "message"),
     [
