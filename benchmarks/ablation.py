@@ -22,6 +22,7 @@ PARTS = {
     "Self-training": {"self_training.rounds": 0},
     "Rivalry between an image's tags": {"selection.rivalry": 0.0},
     "Fine features and the dense head": {"fine.small": 0.0},
+    "Regions as the main source": {"fine.patch_lead": 100.0},
     "Obeying names": {"naming.sure": 100.0},
     "int8": {"features.int8": False},
 }

@@ -57,7 +57,7 @@ class ClassRun(NamedTuple):
 
 
 def run(bench, method, boxed, seed=0):
-    """The classes of a run with `boxed` images a class."""
+    """The classes of a run with `boxed` images a class, but for those that take the other method's weights."""
     given = bench.drawn(boxed, seed)
     fit = Annotator(method).fit(bench.dataset, bench.only(given).truth if boxed else None).fit_
     images, state = fit.job.images.distinct, fit.state[False]
@@ -80,7 +80,7 @@ def run(bench, method, boxed, seed=0):
     return [
         ClassRun(trials[k], [image for image in own if image.trust > least], sum(len(image.objects) for image in own))
         for k, own in scored.items()
-        if own and not fit.findings.classes[k].unresolved
+        if own and not fit.findings.classes[k].unresolved and (k in state.rankers) == (method == "accurate")
     ]
 
 
@@ -200,7 +200,7 @@ def main():
     if len(sets) < 2:
         arguments.error("leaving one set out needs at least two")
     runs = {bench.name: list(map(partial(run, bench, options.method), (0, BOXED_IMAGES))) for bench in sets}
-    report(runs, getattr(DEFAULTS.fusion, options.method))
+    report({name: pair for name, pair in runs.items() if all(pair)}, getattr(DEFAULTS.fusion, options.method))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from tagbox.learning.trust import fit_trust
-from tagbox.learning.verdicts import judge
+from tagbox.learning.verdicts import auc_lead, held_out_auc, judge
 
 
 def judged(positives, negatives):
@@ -63,3 +63,16 @@ def test_unmeasured_and_infinite_scores():
     verdict = judged([5, 6, 7, 8, np.nan], [1, 2, 2, -np.inf, np.nan])
     assert (verdict.auc, verdict.negatives) == (1, 4)
     assert 2 < verdict.threshold < 5
+
+
+def test_the_lead_in_auc_agrees_with_a_bootstrap():
+    rng, tagged = np.random.default_rng(0), np.arange(200) < 70
+    first = 2 * tagged + rng.normal(size=200)
+    second = first + rng.normal(size=200)
+
+    def gain(rows):
+        return held_out_auc(first[rows], tagged[rows]) - held_out_auc(second[rows], tagged[rows])
+
+    deviation = np.std([gain(rng.integers(200, size=200)) for _ in range(500)])
+    assert auc_lead(first, second, tagged) == pytest.approx(gain(np.arange(200)) / deviation, rel=0.1)
+    assert auc_lead(first, first, tagged) == auc_lead(first, second * np.nan, tagged) == 0

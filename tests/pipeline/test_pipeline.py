@@ -11,7 +11,7 @@ from tagbox import Annotator, BoxSet, Dataset, evaluate
 from tagbox.core.geometry import area
 from tagbox.demo.scenes import write_scenes
 from tagbox.learning.margins import with_margins
-from tagbox.pipeline.settings import SampleSettings, Settings
+from tagbox.pipeline.settings import FineSettings, SampleSettings, Settings
 
 TAGGED, BACKGROUND = 15, 15
 
@@ -167,3 +167,11 @@ def test_images_beyond_the_sample_are_boxed_by_the_model(method, training):
     )
     assert f1(annotations, training[1]) > 0.85
     assert annotations.findings.classes[0].negatives == BACKGROUND
+
+
+def test_a_class_that_patches_explain_better_is_boxed_by_regions(training, unseen, tmp_path):
+    always = Settings(fine=FineSettings(small=1, patch_lead=-100))
+    (annotator := Annotator(settings=always)).fit(training[0]).save(tmp_path / "model")
+    assert annotator.annotations_.findings.classes[0].notes["main source"] == "regions"
+    assert f1(annotator.annotations_, training[1]) > 0.8
+    assert f1(Annotator.load(tmp_path / "model").predict(unseen[0]), unseen[1]) > 0.8

@@ -65,6 +65,18 @@ def share_above(first: Floats, second: Floats) -> float:
     return float(np.mean(below + not_above) / 2 / len(second))
 
 
+def auc_lead(first: Floats, second: Floats, tagged: Mask) -> float:
+    """How far the AUC of the `first` held-out scores is above the other's, in standard errors (DeLong et al.)."""
+    measured = np.isfinite(first) & np.isfinite(second)
+    positives, negatives = measured & tagged, measured & ~tagged
+    if min(positives.sum(), negatives.sum()) < FEWEST_TO_JUDGE:
+        return 0
+    wins = [np.sign(scores[positives, None] - scores[negatives]) for scores in (first, second)]
+    gains = (wins[0] - wins[1]) / 2
+    variance = sum(means.var(ddof=1) / len(means) for means in (gains.mean(0), gains.mean(1)))
+    return float(gains.mean() / sqrt(variance + 1e-12))
+
+
 def beats_chance(held_out: Floats, tagged: Mask) -> bool:
     """Whether a class is resolved. With too few held-out images to tell, it is."""
     auc, sizes = held_out_auc(held_out, tagged), map(len, _sides(held_out, tagged))

@@ -51,6 +51,7 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
         notes |= {"prompt": task.prompts[label]} if label in task.prompts else {}
         dense = state.detector.classes[label].dense
         notes |= {
+            "main source": "candidates" if cues.rows else "regions",
             "zoomed": reader.tiled,
             "dense head": bool(dense),
             "closer look": bool(dense and dense.cells > reader.settings.features.cells),

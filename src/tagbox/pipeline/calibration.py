@@ -55,10 +55,12 @@ class ClassTrial(NamedTuple):
 
 def with_fusion(state: DetectorState, trials: Trials, settings: Settings) -> DetectorState:
     """Give each class its `Fusion`."""
-    fitted = settings.fusion.accurate if state.rankers else settings.fusion.fast
-    classes = list(parallel_map(lambda label: class_trial(state, label, trials[label], settings), trials))
-    fusions = zip(trials, fit_fusions(classes, fitted, settings), strict=True)
-    return state.with_models({k: replace(state.detector.classes[k], fusion=fusion) for k, fusion in fusions})
+    own, models = settings.fusion, {}
+    for fitted, labels in ((own.accurate, list(state.rankers)), (own.fast, sorted(trials.keys() - state.rankers))):
+        classes = list(parallel_map(lambda label: class_trial(state, label, trials[label], settings), labels))
+        for label, fusion in zip(labels, fit_fusions(classes, fitted, settings), strict=True):
+            models[label] = replace(state.detector.classes[label], fusion=fusion)
+    return state.with_models(models)
 
 
 def class_trial(state: DetectorState, label: int, trial: Mapping[int, Sources], settings: Settings) -> ClassTrial:

@@ -177,6 +177,7 @@ class FineSettings:
     """When ResNet's cells join the features, and the maps that they give."""
 
     small: float = 0.2  # They join if a class's objects span less than this share of the image, or the user drew any.
+    patch_lead: float = 1.65  # In standard errors of the AUC: chance does better one time in twenty.
     widths: tuple[int, int, int] = (64, 96, 64)  # Values kept of ResNet's two layers and of DINOv2's patches.
     projection_images: int = 24
     held_bytes: int = 200_000_000  # Of pyramids in memory. The rest are read again when they are needed.

@@ -1,7 +1,7 @@
 """Stage 1: a bounded sample of the images, in memory. Later stages number images by their place in it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from tagbox.core.vectors import unit, whitening_axes
 from tagbox.data.lookalikes import lookalike_groups
 from tagbox.features.store import Described
 from tagbox.method import Task
-from tagbox.pipeline.candidates import CandidateEncoder, embed_words
+from tagbox.pipeline.candidates import CandidateEncoder, Candidates, embed_words
 from tagbox.pipeline.pyramid import Pyramid, PyramidEncoder
 from tagbox.pipeline.reading import Bag, FeatureReader, ImageFeatures, Pyramids
 from tagbox.pipeline.settings import SampleSettings, Settings
@@ -50,6 +50,12 @@ class TrainingSet:
         untagged = np.flatnonzero(~tagged & trusted)
         ranks = np.argsort(np.argsort(-self.embeddings[untagged] @ self.embeddings[tagged & trusted].T, axis=0), axis=0)
         return np.asarray(untagged[np.argsort(ranks.min(1), kind="stable")[:count]])
+
+    def on_prototypes(self, settings: Settings) -> TrainingSet:
+        """The set as `fast` has it, with the prototypes for bags."""
+        images = [image._replace(candidates=Candidates()) for image in self.images]
+        bags, from_basis = _prototype_bags(images, settings)
+        return replace(self, images=images, encoder=None, bags=bags, from_basis=from_basis)
 
     def pyramid_of(self, reader: FeatureReader, image: int) -> Callable[[int], Pyramid]:
         """What gives an image's pyramid of some number of cells."""
