@@ -22,10 +22,10 @@ from tagbox.pipeline.class_models import (
 )
 from tagbox.pipeline.cues import ClassCues, class_cues
 from tagbox.pipeline.evidence import fit_evidence
-from tagbox.pipeline.main_source import better_on_patches
+from tagbox.pipeline.main_source import better_on_patches, with_regions
 from tagbox.pipeline.model import PipelineModel
 from tagbox.pipeline.naming import is_obeyed
-from tagbox.pipeline.presence import Presence, fit_presence
+from tagbox.pipeline.presence import fit_presence
 from tagbox.pipeline.reading import FeatureReader
 from tagbox.pipeline.self_training import SelfTraining
 from tagbox.pipeline.settings import Settings
@@ -92,11 +92,9 @@ def _learn_class(
     presence = fit_presence(data, given, settings)  # 2
     obeyed = bool(data.encoder) and is_obeyed(data, label, given, settings, prompted=label in task.prompts)  # 3
     evidence = fit_evidence(data, given, presence.trusted, label if obeyed else None, task.seed, settings)  # 4
-    on_patches: Presence | None = presence
-    if data.encoder:
-        on_patches = None if obeyed else better_on_patches(data, given, presence, evidence, settings)
-    if not on_patches:
-        cues = class_cues(data, label, presence, evidence, given, settings, obeyed=obeyed)  # 5
-        return ClassState(given, presence, obeyed, evidence, cues)
-    latent = settings.regions.latent_weight * on_patches.weights.mean(1, keepdims=True)
-    return ClassState(given, presence, obeyed, evidence._replace(weights=evidence.weights + latent), ClassCues())
+    state = ClassState(given, presence, obeyed, evidence, ClassCues())
+    if not data.encoder:
+        return with_regions(state, presence, settings)
+    if not obeyed and (on_patches := better_on_patches(data, state, settings)):
+        return with_regions(state, on_patches, settings)
+    return state._replace(cues=class_cues(data, label, presence, evidence, given, settings, obeyed=obeyed))  # 5
