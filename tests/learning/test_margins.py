@@ -13,6 +13,7 @@ def test_margins_are_recovered_for_each_axis_and_missed_objects_do_not_count():
     np.testing.assert_allclose(with_margins(OURS, margins), THEIRS, atol=0.005)
 
 
-def test_one_box_counts_half_and_none_change_nothing():
-    np.testing.assert_allclose(fit_margins([(OURS, THEIRS)]), [0.25 / 2, -1 / 6 / 2])
-    assert fit_margins([MISSED]).tolist() == fit_margins([]).tolist() == [0, 0]
+def test_two_images_count_two_thirds_and_fewer_change_nothing():
+    np.testing.assert_allclose(fit_margins([(OURS, THEIRS)] * 2), np.array([0.25, -1 / 6]) * 2 / 3)
+    for pairs in ([], [(OURS, THEIRS)], [MISSED] * 2):
+        assert fit_margins(pairs).tolist() == [0, 0]

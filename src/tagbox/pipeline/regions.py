@@ -10,6 +10,7 @@ from tagbox.core.arrays import Floats, Mask
 from tagbox.core.geometry import area, iou
 from tagbox.core.grids import inside_and_ring
 from tagbox.learning.logistic import apply
+from tagbox.learning.margins import FEWEST_IMAGES
 from tagbox.pipeline.settings import RegionSettings, Settings
 from tagbox.pipeline.terms import RegionTerms
 
@@ -62,4 +63,5 @@ def fit_level(examples: Sequence[tuple[Floats, Floats]], default: float, setting
         found = [(regions(logits, level, settings)[0][: len(xyxy)], xyxy) for logits, xyxy in examples]
         return float(sum(iou(*pair).max(0).mean() for pair in found) - settings.level_stiffness * abs(level - default))
 
-    return max((default, settings.level, *settings.other_levels), key=agreement)
+    levels = (default, settings.level, *settings.other_levels)
+    return default if len(examples) < FEWEST_IMAGES else max(levels, key=agreement)
