@@ -41,4 +41,5 @@ def root_sift(sift: Pixels) -> Floats:
 
 def inside(xy: Floats, xyxy: Floats) -> Mask:
     """Whether each point lies in any of the boxes."""
-    return np.asarray(((xy[:, None] >= xyxy[:, :2]) & (xy[:, None] < xyxy[:, 2:])).all(axis=2).any(axis=1))
+    within = np.asarray(((xy[:, None] >= xyxy[:, :2]) & (xy[:, None] < xyxy[:, 2:])).all(axis=2))
+    return np.asarray(within.any(axis=1))
