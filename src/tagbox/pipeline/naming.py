@@ -24,5 +24,8 @@ def is_obeyed(data: TrainingSet, label: int, given: Supervision, settings: Setti
     ]
     if len(agreed) - 2 * sum(agreed) > own.most_net_misses:
         return False
-    specific = given.tagged.all() or share_above(best[given.tagged], best[~given.tagged]) > own.least_auc
-    return prompted or bool(specific and np.median(best[given.tagged]) > own.sure)
+    typical = float(np.median(best[given.tagged]))
+    if prompted or given.tagged.all():
+        return prompted or typical > own.sure
+    auc = share_above(best[given.tagged], best[~given.tagged])
+    return auc > own.least_auc and typical > (own.faint if auc > own.clear_auc else own.sure)

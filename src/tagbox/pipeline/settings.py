@@ -76,6 +76,8 @@ class NamingSettings:
 
     sure: float = -2  # The name's best logit must be above this in half of the tagged images,
     least_auc: float = 0.7  # and tell them from the others this well.
+    faint: float = -3  # This logit is enough, as for a part of the object,
+    clear_auc: float = 0.95  # if it tells them apart this well.
     most_net_misses: int = 1  # Corrected images in which it misses the user's boxes, less those in which it does not.
     object_gap: float = 0.5  # Boxes this close to the name's best logit are the object,
     doubt_gap: float = 1.5  # and those this close may be.
