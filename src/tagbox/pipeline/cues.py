@@ -14,7 +14,7 @@ from tagbox.core.grids import inside_and_ring
 from tagbox.learning.folds import Folded
 from tagbox.learning.logistic import apply
 from tagbox.method import Supervision
-from tagbox.pipeline.candidates import Candidates
+from tagbox.pipeline.candidates import Candidates, name_logits, own_name_logits
 from tagbox.pipeline.presence import Presence
 from tagbox.pipeline.regions import regions
 from tagbox.pipeline.settings import Settings
@@ -51,7 +51,7 @@ def class_cues(
     for index in np.flatnonzero(given.tagged).tolist():
         image, latent = data.images[index], presence.folds.model(presence.weights, index)
         cues[index] = wordless_cues(image.candidates, latent, apply(evidence.held_out(index), image.grid()), settings)
-        words[index] = word_logits(image.candidates, label, settings)
+        words[index] = word_logits(image.candidates, label, settings, obeyed=obeyed)
     shares = fit_word_shares(zip(cues.values(), words.values(), strict=True), settings)
     shares = np.eye(len(shares))[-1] if obeyed else shares
     rows = {index: replace(cues[index], words=words[index] @ shares).array() for index in cues}
@@ -75,10 +75,10 @@ def wordless_cues(candidates: Candidates, latent: Floats, logits: Floats, settin
     )
 
 
-def word_logits(candidates: Candidates, label: int, settings: Settings) -> Floats:
+def word_logits(candidates: Candidates, label: int, settings: Settings, *, obeyed: bool) -> Floats:
     """A column for each stock word, and last one for a class's name."""
-    stock = len(settings.candidates.stock_words)
-    return candidates.logits[:, [*range(stock), stock + label]]
+    name = (own_name_logits if obeyed else name_logits)(candidates, label, settings)
+    return np.column_stack([candidates.logits[:, : len(settings.candidates.stock_words)], name])
 
 
 def inherited(xyxy: Floats, scores: Floats, settings: Settings) -> Floats:

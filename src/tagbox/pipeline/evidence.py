@@ -10,7 +10,7 @@ from tagbox.core.grids import coverage
 from tagbox.learning.folds import Folded, Folds
 from tagbox.learning.logistic import apply, fit_logistic
 from tagbox.method import Supervision
-from tagbox.pipeline.candidates import name_logits
+from tagbox.pipeline.candidates import own_name_logits
 from tagbox.pipeline.contrast import contrast
 from tagbox.pipeline.reading import ImageFeatures
 from tagbox.pipeline.settings import EvidenceSettings, Settings
@@ -99,7 +99,7 @@ def _labelled_by_contrast(
 
 
 def _labelled_by_name(image: ImageFeatures, label: int, settings: Settings) -> LabelledPatches:
-    logits, own = name_logits(image.candidates, label, settings), settings.naming
+    logits, own = own_name_logits(image.candidates, label, settings), settings.naming
     sure, possible = (image.candidates.xyxy[logits >= logits.max() - gap] for gap in (own.object_gap, own.doubt_gap))
     return _labelled_by_boxes(image.grid(), sure, possible, settings.evidence)
 

@@ -79,6 +79,7 @@ class NamingSettings:
     faint: float = -3  # This logit is enough, as for a part of the object,
     clear_auc: float = 0.95  # if it tells them apart this well.
     most_net_misses: int = 1  # Corrected images in which it misses the user's boxes, less those in which it does not.
+    holder_penalty: float = 2  # What a box loses for holding the one that fits the name best.
     object_gap: float = 0.5  # Boxes this close to the name's best logit are the object,
     doubt_gap: float = 1.5  # and those this close may be.
 

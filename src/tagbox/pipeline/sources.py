@@ -90,7 +90,7 @@ def rankings(
     """The ranking of the candidates for each class that has a ranker."""
     rankers, cues = {label: model.ranker for label, model in classes.items() if model.ranker}, {}
     for label, ranker in rankers.items():
-        words = word_logits(candidates, label, settings) @ ranker.word_shares
+        words = word_logits(candidates, label, settings, obeyed=classes[label].obeyed) @ ranker.word_shares
         wordless = wordless_cues(candidates, ranker.latent, apply(classes[label].evidence, grid), settings)
         cues[label] = replace(wordless, words=words).array()
     return rank(candidates, rankers, cues, present, settings.selection)
