@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tagbox.core.arrays import Arrays, Floats
-from tagbox.core.geometry import area, intersection
+from tagbox.core.geometry import area, containment
 from tagbox.core.grids import coverage, inside_and_ring
 from tagbox.core.vectors import unit, unpack, whitening_axes
 from tagbox.features.proposals import embed_prompts, query_logits
@@ -82,10 +82,9 @@ def own_name_logits(candidates: Candidates, label: int, settings: Settings) -> F
     """The same, but lower for a box that holds a much smaller one that fits better, as an animal holds its face."""
     logits, xyxy = name_logits(candidates, label, settings), candidates.xyxy
     best = xyxy[[logits.argmax()]]
-    holds = intersection(xyxy, best)[:, 0] > settings.selection.max_inside * area(best)
-    return np.where(
-        holds & (settings.selection.max_iou * area(xyxy) > area(best)), logits - settings.naming.holder_penalty, logits
-    )
+    larger = settings.selection.max_iou * area(xyxy) > area(best)
+    holds = larger & (containment(xyxy, best)[:, 0] > settings.selection.max_inside)
+    return np.where(holds, logits - settings.naming.holder_penalty, logits)
 
 
 def raw_candidates(proposals: Arrays, grid: Floats, queries: Floats, tiles: int, settings: Settings) -> Candidates:
