@@ -53,6 +53,7 @@ class Task:
         rounds: The most rounds of latent learning: 0 for none, None for the method's default.
         seed: The source of all randomness.
         prompts: By label, the user's own words for what to box.
+        quick: Whether a fit may keep more of an earlier state than gives the very boxes of a fresh fit.
     """
 
     images: Sequence[Described]
@@ -62,6 +63,7 @@ class Task:
     rounds: int | None = None
     seed: int = 0
     prompts: Mapping[int, str] = field(default_factory=dict)
+    quick: bool = False
 
     @property
     def labels(self) -> list[int]:

@@ -48,13 +48,13 @@ class Learner:
             self._fit = None
         with open_runner(run.method, self.device) as runner:
             job, state = (self._fit.job, self._fit.state) if self._fit else (_job(runner, run, dataset), None)
-            self._fit = fit = fit_job(runner, corrected_job(job, teaching), state)
+            self._fit = fit = fit_job(runner, corrected_job(job, teaching), state, quick=not whole)
             found = fit.findings
             if run.findings.predicted:
                 described = runner.describe([image.source for image in images], fit.model)
                 found = predict_images(runner, fit.model, described, fit.state)
         findings = corrected_findings(_merged(run.findings, found), record)
-        if len(images) < len(run.findings.images):
+        if len(images) < len(run.findings.images) or (state and not whole):
             learned = replace(run, findings=findings, partial=True)
         else:
             learned = replace(run, findings=replace(findings, classes=found.classes), model=fit.model, partial=False)

@@ -33,7 +33,7 @@ class Run:
         listed: How many images the folder lists. `findings` lacks those that are gone.
         origin: Of a prediction, if its model's output folder and photos are at hand.
         model: The one that has been learned since, if any.
-        partial: Whether the last learning reached only a batch of the images.
+        partial: Whether the last learning was a quick one, or reached only a batch of the images.
     """
 
     findings: Findings

@@ -41,15 +41,15 @@ class Fit:
     state: Any
 
 
-def fit_job(runner: Runner, job: Job, state: Any = None) -> Fit:
-    """Learn the classes that have enough images."""
+def fit_job(runner: Runner, job: Job, state: Any = None, *, quick: bool = False) -> Fit:
+    """Learn the classes that have enough images. For `quick`, see `Task`."""
     dataset, images, corrections = job.dataset, job.images, job.images.by_place(job.corrections)
     given, warnings = images.merge_tags(dataset.tags)
     tags = given.copy()
     for pair, xyxy in corrections.items():  # A drawn box adds its tag, and deleting every box removes it.
         tags[pair] = len(xyxy) > 0
     enough = tags & learnable(tags, dataset.classes)
-    task = Task(images.distinct, dataset.classes, enough, corrections, job.rounds, job.seed, job.prompts)
+    task = Task(images.distinct, dataset.classes, enough, corrections, job.rounds, job.seed, job.prompts, quick)
     learned = runner.method.fit(task, runner.store, state)
     judged = [class_findings(name, learned.classes.get(k), tags[:, k], images) for k, name in enumerate(task.classes)]
     classes = [item for item, _ in judged]
