@@ -14,8 +14,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from tagbox import Annotator, BoxedImage, Boxes, BoxSet, Dataset, evaluate, read_boxes
-from tagbox.core.geometry import iou, suppress
+from tagbox.core.geometry import iou
 from tagbox.core.grids import coverage
+from tagbox.core.suppression import suppress
 from tagbox.core.vectors import pack, unpack
 from tagbox.data.images import read_image
 from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from tagbox.core.geometry import suppress
+from tagbox.core.suppression import suppress
 from tagbox.features.proposals import embed_prompts, query_logits
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from tagbox import BoxedImage, Boxes, BoxSet, Dataset
-from tagbox.core.geometry import clip, suppress
+from tagbox.core.geometry import clip
+from tagbox.core.suppression import suppress
 from tagbox.formats.coco import write_coco
 from tagbox.networks.specs import OWLVIT
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tagbox import Boxes, InputError
-from tagbox.core.geometry import area, clip, containment, intersection, iou, suppress
+from tagbox.core.geometry import area, clip, containment, intersection, iou
+from tagbox.core.suppression import suppress
 
 SIZE_WH = (30, 20)
 SEEDS = pytest.mark.parametrize("seed", range(5))

@@ -24,9 +24,9 @@ def noise(rng, spread=6):
 def test_a_map_is_the_model_applied_to_each_cells_features(seed):
     rng = np.random.default_rng(seed)
     pyramid = Pyramid([grid.astype(np.int8) for grid in noise(rng, 30)])
-    features = pyramid.features(pyramid.centres())
-    weights = rng.normal(size=(features.shape[1] + 1, 5)).astype(np.float32)
-    np.testing.assert_allclose(pyramid.apply(weights).reshape(-1, 5), apply(weights, features), atol=0.05)
+    features = pyramid.features(pyramid.centres(np.arange(np.prod(GRID_HW))))
+    weights = rng.normal(size=features.shape[1] + 1).astype(np.float32)
+    np.testing.assert_allclose(pyramid.apply(weights).ravel(), apply(weights, features), atol=0.05)
 
 
 def test_features_are_interpolated_between_cells():

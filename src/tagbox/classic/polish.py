@@ -8,7 +8,8 @@ from tagbox.classic.pyramid import Pyramid
 from tagbox.classic.window_svm import WindowModel, near
 from tagbox.classic.windows import window_box
 from tagbox.core.arrays import Floats, Mask
-from tagbox.core.geometry import containment, suppress
+from tagbox.core.geometry import containment
+from tagbox.core.suppression import suppress
 
 SMALL_LEVELS = 2
 """A detection on one of this many finest levels is small."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagbox.core.arrays import Floats, Ints, Mask
+from tagbox.core.arrays import Floats, Mask
 
 MIN_IOU = 0.5
 """A box that overlaps an object by this much is right."""
@@ -35,20 +35,6 @@ def containment(a: Floats, b: Floats) -> Floats:
 def clip(xyxy: Floats, size_wh: tuple[float, float]) -> Floats:
     """The boxes cut to the image."""
     return np.clip(xyxy, 0, np.tile(size_wh, 2))
-
-
-def suppress(xyxy: Floats, scores: Floats, max_iou: float, max_inside: float = np.inf) -> Ints:
-    """Non-maximum suppression: the indices, best first, of the boxes that no better surviving box clashes with.
-
-    Two boxes clash if their IoU is above `max_iou`, or if more than `max_inside` of the smaller lies in the other.
-    """
-    order = np.argsort(-scores, kind="stable")
-    ranked, alive = xyxy[order], np.ones(len(order), bool)
-    clash = (iou(ranked, ranked) > max_iou) | (containment(ranked, ranked) > max_inside)
-    for rank in range(len(order)):
-        if alive[rank]:
-            alive[rank + 1 :] &= ~clash[rank, rank + 1 :]
-    return np.asarray(order[alive])
 
 
 def hits(overlap: Floats) -> Mask:

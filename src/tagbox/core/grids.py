@@ -16,12 +16,17 @@ def inside_and_ring(xyxy: Floats, grid: Floats, ring_width: float) -> tuple[Floa
 
     The ring is `ring_width` times the size of the box wide, and at least one patch.
     """
+    margins = np.maximum((xyxy[:, 2:] - xyxy[:, :2]) * ring_width, [1 / grid.shape[1], 1 / len(grid)])
+    (inner, area), (outer, wider) = box_sums(xyxy, grid), box_sums(xyxy + np.hstack([-margins, margins]), grid)
+    return inner / np.maximum(area, 1e-6), (outer - inner) / np.maximum(wider - area, 1)
+
+
+def box_sums(xyxy: Floats, grid: Floats) -> tuple[Floats, Floats]:
+    """The sum of an (height, width, n) grid over each box (rows), and a column of their areas in patches."""
     height, width, depth = grid.shape
-    margins = np.maximum((xyxy[:, 2:] - xyxy[:, :2]) * ring_width, [1 / width, 1 / height])
-    inside = coverage(xyxy, (height, width))
-    ring = coverage(xyxy + np.hstack([-margins, margins]), (height, width)) - inside
-    rows = grid.reshape(-1, depth)
-    return inside @ rows / np.maximum(inside.sum(1), 1e-6)[:, None], ring @ rows / np.maximum(ring.sum(1), 1)[:, None]
+    down, across = _spans(xyxy[:, 1], xyxy[:, 3], height), _spans(xyxy[:, 0], xyxy[:, 2], width)
+    columns = (down @ grid.reshape(height, -1)).reshape(len(xyxy), width, depth)
+    return (across[:, None] @ columns)[:, 0], (down.sum(1) * across.sum(1))[:, None]
 
 
 def _spans(starts: Floats, stops: Floats, count: int) -> Floats:

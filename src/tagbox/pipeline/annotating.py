@@ -20,24 +20,25 @@ from tagbox.pipeline.state import DetectorState
 EXHIBITED = 8
 
 
-def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureReader) -> dict[int, LearnedClass]:
-    """The outcome for each class in the task's images at `indices`. Those outside the training set are read here."""
+def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureReader) -> DetectorState:
+    """Give each class its outcome in the task's images at `indices`. Those outside the training set are read here."""
     sample, rest = state.data.indices, np.setdiff1d(indices, state.data.indices)
-    held_out = {label: np.full(len(task.images), np.nan) for label in state.classes}
+    held_out = {label: np.full(len(task.images), np.nan) for label in state.pending}
     for cells in {model.dense.cells for model in state.detector.classes.values() if model.dense}:
         labels = [k for k, model in state.detector.classes.items() if model.dense and model.dense.cells == cells]
-        tagged = [task.images[index] for index in indices if task.tags[index, labels].any()]
-        reader.describe_cells(tagged, cells, state.data.pyramids)
-    found = parallel_map(partial(state.detect_tags, reader), range(len(sample)))
-    by_image = dict(zip(sample.tolist(), progress.track(found, "Finding boxes", len(sample)), strict=True))
+        images = [task.images[index] for index in indices if task.tags[index, labels].any()]
+        reader.describe_cells(images, cells, state.data.pyramids)
+    tagged = np.flatnonzero(task.tags[sample][:, list(state.pending)].any(1))
+    found = parallel_map(partial(state.detect_tags, reader), tagged.tolist())
+    by_image = dict(zip(sample[tagged].tolist(), progress.track(found, "Finding boxes", len(tagged)), strict=True))
     items = [(task.images[index], task.tags[index]) for index in rest]
     results = reader.store.workers.map(partial(_detect_unseen, reader, state.detector), items)
     for (scores, findings), index in zip(progress.track(results, "Finding more boxes", len(rest)), rest, strict=True):
         by_image[int(index)] = findings
-        for label, score in scores.items():
-            held_out[label][index] = score
-    classes = {}
-    for label, (_, presence, obeyed, _, cues) in state.classes.items():
+        for label, row in held_out.items():
+            row[index] = scores[label]
+    classes = dict(state.outcomes)
+    for label, (_, presence, obeyed, _, cues) in state.pending.items():
         trust: Floats = np.ones(len(task.images))
         held_out[label][sample], trust[sample] = presence.held_out, presence.trust
         if len(rest):  # The further scores show better how often tags are wrong.
@@ -57,7 +58,7 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
             "closer look": bool(dense and dense.cells > reader.settings.features.cells),
         }
         classes[label] = LearnedClass(weighed, held_out[label], trust, objectives, _exhibits(own), notes)
-    return classes
+    return replace(state, outcomes=classes)
 
 
 def _detect_unseen(

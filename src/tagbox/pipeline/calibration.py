@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, median
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -13,14 +12,13 @@ from tagbox.core.arrays import Floats
 from tagbox.core.geometry import MIN_IOU, hits, iou
 from tagbox.learning.logistic import fit_shift
 from tagbox.learning.verdicts import held_out_auc
-from tagbox.pipeline.class_models import Trials
-from tagbox.pipeline.fusion import Pool, fuse, log_sides, pool, support
+from tagbox.pipeline.fusion import fuse, log_sides, pool, support
 from tagbox.pipeline.fusion_weights import FusionWeights
 from tagbox.pipeline.model import Fusion
 from tagbox.pipeline.regions import kept_regions
 from tagbox.pipeline.settings import Settings
 from tagbox.pipeline.sources import Sources
-from tagbox.pipeline.state import DetectorState
+from tagbox.pipeline.state import Boxed, ClassTrial, DetectorState, Trials
 from tagbox.pipeline.terms import ScoreTerms, Terms
 
 MOST_SHAPES = 200
@@ -30,37 +28,14 @@ USUAL_AUC = 0.9
 """Stands in where there are too few images to measure one."""
 
 
-class Boxed(NamedTuple):
-    """An image that the user boxed: the pool that held-out models give, and the user's boxes."""
-
-    pool: Pool
-    xyxy: Floats
-
-
-class ClassTrial(NamedTuple):
-    """What a class's `Fusion` is fitted to.
-
-    Attributes:
-        boxed: The images that the user boxed.
-        shapes: See `Fusion`.
-        terms: Those that hold for the whole class.
-        settled: Whether anything says what the object is: a negative, an obeyed name or a box of the user's.
-    """
-
-    boxed: Sequence[Boxed]
-    shapes: Floats
-    terms: ScoreTerms[float]
-    settled: bool
-
-
 def with_fusion(state: DetectorState, trials: Trials, settings: Settings) -> DetectorState:
     """Give each class its `Fusion`."""
-    own, models = settings.fusion, {}
-    for fitted, labels in ((own.accurate, list(state.rankers)), (own.fast, sorted(trials.keys() - state.rankers))):
-        classes = list(parallel_map(lambda label: class_trial(state, label, trials[label], settings), labels))
-        for label, fusion in zip(labels, fit_fusions(classes, fitted, settings), strict=True):
+    measured = parallel_map(lambda label: class_trial(state, label, trials[label], settings), trials)
+    by_label, own, models = {**state.trials, **dict(zip(trials, measured, strict=True))}, settings.fusion, {}
+    for fitted, labels in ((own.accurate, sorted(state.rankers)), (own.fast, sorted(by_label.keys() - state.rankers))):
+        for label, fusion in zip(labels, fit_fusions([by_label[k] for k in labels], fitted, settings), strict=True):
             models[label] = replace(state.detector.classes[label], fusion=fusion)
-    return state.with_models(models)
+    return replace(state.with_models({label: models[label] for label in trials}), trials=by_label)
 
 
 def class_trial(state: DetectorState, label: int, trial: Mapping[int, Sources], settings: Settings) -> ClassTrial:

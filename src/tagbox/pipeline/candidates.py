@@ -8,7 +8,7 @@ import numpy as np
 
 from tagbox.core.arrays import Arrays, Floats
 from tagbox.core.geometry import area, containment
-from tagbox.core.grids import coverage, inside_and_ring
+from tagbox.core.grids import box_sums, inside_and_ring
 from tagbox.core.vectors import unit, unpack, whitening_axes
 from tagbox.features.proposals import embed_prompts, query_logits
 from tagbox.pipeline.pyramid import Pyramid
@@ -62,8 +62,7 @@ def with_fine_features(candidates: Candidates, pyramid: Pyramid, settings: Candi
     """The candidates with their mean cell in each of ResNet's layers, and features as long as they were."""
     parts = [candidates.features]
     for grid, width in zip(pyramid.grids, settings.fine_widths, strict=False):
-        cells = grid[..., :width].astype(np.float32).reshape(-1, width)
-        parts.append(settings.fine_weight * unit(coverage(candidates.xyxy, grid.shape[:2]) @ cells))
+        parts.append(settings.fine_weight * unit(box_sums(candidates.xyxy, grid[..., :width].astype(np.float32))[0]))
     return candidates._replace(features=unit(np.hstack(parts)) * len(settings.widths) ** 0.5)
 
 

@@ -16,11 +16,8 @@ from tagbox.pipeline.regions import fit_level
 from tagbox.pipeline.settings import FineSettings, Settings
 from tagbox.pipeline.sharpening import fit_sharp_evidence
 from tagbox.pipeline.sources import Sources, sharp_logits
-from tagbox.pipeline.state import ClassState, DetectorState, FoldedRanker
+from tagbox.pipeline.state import ClassState, DetectorState, FoldedRanker, Trials
 from tagbox.pipeline.training_set import TrainingSet
-
-Trials = Mapping[int, Mapping[int, Sources]]
-"""By label and image, what held-out models find in the images that the user boxed and in some other tagged ones."""
 
 
 def first_detector(
@@ -34,7 +31,7 @@ def first_detector(
 def with_fine_encoder(state: DetectorState, settings: FineSettings) -> DetectorState:
     """If the run has fine features, give the detector their projection, and what is normal in the background."""
     data, classes = state.data, state.classes.values()
-    if not data.pyramids:
+    if state.detector.fine or not data.pyramids:
         return state
     tagged = np.any([own.supervision.tagged for own in classes], axis=0)
     trusted = np.all([own.presence.trusted for own in classes], axis=0) | tagged
@@ -46,7 +43,7 @@ def with_fine_encoder(state: DetectorState, settings: FineSettings) -> DetectorS
 def run_trials(state: DetectorState, reader: FeatureReader, seed: int) -> Trials:
     """Apply the detector as it stands."""
     chosen = {}
-    for label, (given, presence, *_) in state.classes.items():
+    for label, (given, presence, *_) in state.pending.items():
         guessed = state.data.varied(np.flatnonzero(given.tagged & presence.trusted & ~given.corrected), seed)
         chosen[label] = [*given.boxes, *guessed[: reader.settings.dense.guessed_images]]
     images = sorted({image for own in chosen.values() for image in own})

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from tagbox.core.arrays import Floats, Mask
-from tagbox.core.geometry import iou, suppress
-from tagbox.learning.logistic import fit_logistic, fit_ridge
+from tagbox.core.geometry import iou
+from tagbox.core.suppression import suppress
+from tagbox.learning.logistic import apply, fit_logistic, fit_ridge
 from tagbox.pipeline.pyramid import Pyramid
 from tagbox.pipeline.settings import DenseSettings
 
@@ -54,10 +55,13 @@ def fit_dense_head(images: Sequence[BoxedPyramid], seed: int, settings: DenseSet
 
 def dense_boxes(pyramid: Pyramid, weights: Floats, settings: DenseSettings) -> tuple[Floats, Floats]:
     """The box and logit of each object, best first. The cells that agree on an object vote on its box."""
-    outputs = pyramid.apply(weights).reshape(-1, weights.shape[1])
-    cells = np.argsort(-outputs[:, 0], kind="stable")[: settings.voting_cells]
-    logits, sides = outputs[cells, 0], np.exp(outputs[cells, 3:].clip(-1, 7)) / pyramid.size_wh
-    middles = pyramid.centres()[cells] + outputs[cells, 1:3].clip(-0.4, 0.4) * sides
+    scores = pyramid.apply(weights[:, 0]).ravel()
+    centres = pyramid.centres(
+        np.argpartition(-scores, min(settings.voting_cells, len(scores) - 1))[: settings.voting_cells]
+    )
+    outputs = apply(weights, pyramid.features(centres))
+    logits, sides = outputs[:, 0], np.exp(outputs[:, 3:].clip(-1, 7)) / pyramid.size_wh
+    middles = centres + outputs[:, 1:3].clip(-0.4, 0.4) * sides
     xyxy = np.hstack([middles - sides / 2, middles + sides / 2]).clip(0, 1)
     best = suppress(xyxy, logits, settings.max_iou, settings.max_inside)[: settings.most_boxes]
     votes = (iou(xyxy[best], xyxy) > 0.5) * np.exp(np.minimum(logits - logits[best, None], 0))
@@ -75,10 +79,10 @@ def _first_examples(image: BoxedPyramid, rng: np.random.Generator, settings: Den
 
 
 def _false_alarms(image: BoxedPyramid, weights: Floats, settings: DenseSettings) -> _Rows:
-    logits, points = image.pyramid.apply(weights[:, None])[..., 0], image.pyramid.centres()
+    logits = image.pyramid.apply(weights)
     peaks = np.flatnonzero(logits >= cv2.dilate(logits, np.ones((3, 3))))
-    peaks = peaks[_off_objects(image, points[peaks], settings)]
-    return _rows(image, points[peaks[np.argsort(-logits.flat[peaks], kind="stable")[: settings.points]]], 0)
+    points = image.pyramid.centres(peaks[np.argsort(-logits.flat[peaks], kind="stable")])
+    return _rows(image, points[_off_objects(image, points, settings)][: settings.points], 0)
 
 
 def _shape_examples(image: BoxedPyramid, rng: np.random.Generator, settings: DenseSettings) -> _Rows:
@@ -102,7 +106,8 @@ def _points_near(
 def _off_objects(image: BoxedPyramid, points: Floats, settings: DenseSettings) -> Mask:
     middles, sides = _middles_and_sides(image.xyxy)
     reach = np.maximum(settings.edge * sides, 1.2 / image.pyramid.size_wh)
-    return np.asarray((np.abs(points[:, None] - middles) > reach).any(2).all(1))
+    across, down = (np.abs(points[:, [axis]] - middles[:, axis]) > reach[:, axis] for axis in (0, 1))
+    return np.asarray((across | down).all(1))
 
 
 def _middles_and_sides(xyxy: Floats) -> tuple[Floats, Floats]:

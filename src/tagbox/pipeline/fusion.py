@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from tagbox.core.arrays import Floats, Mask
-from tagbox.core.geometry import iou, suppress
+from tagbox.core.geometry import iou
 from tagbox.core.grids import inside_and_ring
+from tagbox.core.suppression import suppress
 from tagbox.pipeline.model import ClassModel, Fusion
 from tagbox.pipeline.regions import kept_regions
 from tagbox.pipeline.settings import Settings

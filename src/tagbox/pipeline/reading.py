@@ -37,6 +37,7 @@ class ImageFeatures(NamedTuple):
         embedding: One unit vector for the whole image.
         candidates: Empty for `fast`.
         prototypes: Empty where they are not needed, which is when `accurate` boxes a new image.
+        anomaly: See `FineEncoder.anomaly`. None if it has not been measured.
     """
 
     size_wh: tuple[int, int]
@@ -44,6 +45,7 @@ class ImageFeatures(NamedTuple):
     embedding: Floats
     candidates: Candidates
     prototypes: Prototypes
+    anomaly: Floats | None = None
 
     def grid(self) -> Floats:
         """The (height, width, 384) patches as unit vectors."""

@@ -9,6 +9,7 @@ from scipy.special import expit
 from tagbox.core.arrays import Floats, Mask
 from tagbox.core.geometry import area, iou
 from tagbox.core.grids import inside_and_ring
+from tagbox.core.kernels import kernel
 from tagbox.learning.logistic import apply
 from tagbox.learning.margins import FEWEST_IMAGES
 from tagbox.pipeline.settings import RegionSettings, Settings
@@ -20,20 +21,42 @@ def smoothed_logits(models: Sequence[Floats], grid: Floats, settings: RegionSett
     maps, patches = [apply(model, grid) for model in models], grid.reshape(-1, grid.shape[2])
     if not maps or len(patches) > settings.most_smoothed:
         return maps
-    affinity = np.exp((patches @ patches.T - 1) * settings.sharpness)
-    return [(affinity @ logits.ravel() / affinity.sum(1)).reshape(logits.shape) for logits in maps]
+    affinity = patches @ patches.T
+    affinity *= settings.sharpness
+    totals = np.exp(affinity, out=affinity) @ np.ones(len(patches), np.float32)
+    return [(affinity @ logits.ravel() / totals).reshape(logits.shape) for logits in maps]
 
 
 def regions(logits: Floats, level: float, settings: RegionSettings) -> tuple[Floats, Mask]:
     """The boxes of the connected regions above `level`, heaviest first, and which are heavy enough to keep."""
     factor = settings.upsampling
     fine = cv2.resize(logits.astype(np.float32), None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR)
-    heights = fine - min(level * fine.max(), fine.max() - 1)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats((heights > 0).astype(np.uint8), connectivity=4)
-    masses = np.bincount(np.asarray(labels, np.int32).ravel(), heights.ravel())[1:]
-    corners = np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]]) / np.tile(fine.shape[::-1], 2)
-    order = np.argsort(-masses, kind="stable")
-    return corners[order], masses[order] / masses.max() >= settings.least_mass
+    peak = fine.max()
+    found = _components(np.asarray(fine, np.float32), np.float32(min(level * peak, peak - 1)))
+    found = found[np.argsort(-found[:, 4], kind="stable")]
+    return found[:, :4] / (fine.shape[::-1] * 2), found[:, 4] / found[0, 4] >= settings.least_mass
+
+
+@kernel
+def _components(values: Floats, floor: np.float32) -> Floats:
+    """The `xyxy` and the mass above `floor` of each 4-connected region. It floods `values` down to the floor."""
+    height, width = values.shape
+    flat, stack, found = values.ravel(), np.empty(values.size, np.int32), []
+    for start in range(values.size):
+        if flat[start] > floor:
+            left, top, right, bottom, mass, size = width, height, 0, 0, np.float64(flat[start] - floor), 1
+            stack[0], flat[start] = start, floor
+            while size:
+                size -= 1
+                y, x = divmod(stack[size], width)
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x + 1), max(bottom, y + 1)
+                for row, column in ((y, x - 1), (y, x + 1), (y - 1, x), (y + 1, x)):
+                    if 0 <= row < height and 0 <= column < width and values[row, column] > floor:
+                        mass += values[row, column] - floor
+                        stack[size], values[row, column] = row * width + column, floor
+                        size += 1
+            found.append((float(left), float(top), float(right), float(bottom), mass))
+    return np.array(found)
 
 
 def kept_regions(logits: Floats, level: float, settings: RegionSettings) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from tagbox.core.arrays import Floats, Ints, Mask
-from tagbox.core.geometry import area, iou, suppress
+from tagbox.core.geometry import area, iou
+from tagbox.core.suppression import suppress
 from tagbox.pipeline.candidates import Candidates
 from tagbox.pipeline.model import Ranker, Typical
 from tagbox.pipeline.settings import SelectionSettings

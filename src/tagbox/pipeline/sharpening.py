@@ -25,11 +25,12 @@ def fit_sharp_evidence(
     settings, rng, objects, background = reader.settings, np.random.default_rng(seed), [], []
     for image, coarse in maps.items():
         pyramid = data.pyramid_of(reader, image)(settings.features.cells)
-        logits, points = cv2.resize(coarse, pyramid.grids[0].shape[1::-1]).ravel().astype(float), pyramid.centres()
+        logits = cv2.resize(coarse, pyramid.grids[0].shape[1::-1]).ravel().astype(float)
         sure = logits >= min(settings.fine.sure * logits.max(), logits.max())
-        objects.append(pyramid.features(rng.choice(points[sure], OBJECT_POINTS)))
+        objects.append(pyramid.features(pyramid.centres(rng.choice(np.flatnonzero(sure), OBJECT_POINTS))))
         if (low := (logits < 0) & ~sure).any():
-            background.append(pyramid.features(rng.choice(points[low], BACKGROUND_POINTS, p=softmax(logits[low] / 2))))
+            cells = rng.choice(np.flatnonzero(low), BACKGROUND_POINTS, p=softmax(logits[low] / 2))
+            background.append(pyramid.features(pyramid.centres(cells)))
     for image in data.similar_negatives(
         state.supervision.tagged, state.presence.trusted, settings.dense.negative_images
     ):

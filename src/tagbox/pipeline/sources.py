@@ -56,7 +56,7 @@ def find_sources(
 ) -> dict[int, Sources]:
     """The sources of each class, by label. `present` is the chance that the image shows each."""
     classes, grid, found = detector.classes, image.grid(), {}
-    anomaly = detector.fine.anomaly(grid) if detector.fine else None
+    anomaly = detector.fine.anomaly(grid) if detector.fine and image.anomaly is None else image.anomaly
     ranked = rankings(classes, settings, image.candidates, grid, present)
     coarse = {label: model.evidence for label, model in classes.items() if model.sharp_evidence is None}
     maps = dict(zip(coarse, smoothed_logits(list(coarse.values()), grid, settings.regions), strict=True))
@@ -77,7 +77,7 @@ def find_sources(
 
 def sharp_logits(weights: Floats, pyramid_of: PyramidOf, settings: Settings) -> Floats:
     """The map of a class's sharp evidence."""
-    return pyramid_of(settings.features.cells).apply(weights[:, None])[..., 0]
+    return pyramid_of(settings.features.cells).apply(weights)
 
 
 def rankings(

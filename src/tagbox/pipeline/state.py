@@ -1,19 +1,24 @@
 """What a fit keeps in memory, so that it can learn again from new corrections without reading features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tagbox.core.arrays import Floats
 from tagbox.learning.folds import Folded
-from tagbox.method import Finding, Supervision
+from tagbox.method import Finding, LearnedClass, Supervision
 from tagbox.pipeline.cues import ClassCues
+from tagbox.pipeline.fusion import Pool
 from tagbox.pipeline.model import ClassModel, Detector, Ranker, Typical
 from tagbox.pipeline.presence import Presence
-from tagbox.pipeline.reading import FeatureReader
+from tagbox.pipeline.reading import FeatureReader, ImageFeatures
 from tagbox.pipeline.scoring import detect
 from tagbox.pipeline.sources import Sources, find_sources
+from tagbox.pipeline.terms import ScoreTerms
 from tagbox.pipeline.training_set import TrainingSet
+
+Trials = Mapping[int, Mapping[int, Sources]]
+"""By label and image, what held-out models find in the images that the user boxed and in some other tagged ones."""
 
 
 class ClassState(NamedTuple):
@@ -56,15 +61,64 @@ class FoldedRanker:
         return Ranker(latent, self.word_shares, self.cue_weights, classifier, self.typical, self.rivals)
 
 
+class Boxed(NamedTuple):
+    """An image that the user boxed: the pool that held-out models give, and the user's boxes."""
+
+    pool: Pool
+    xyxy: Floats
+
+
+class ClassTrial(NamedTuple):
+    """What a class's `Fusion` is fitted to.
+
+    Attributes:
+        boxed: The images that the user boxed.
+        shapes: See `Fusion`.
+        terms: Those that hold for the whole class.
+        settled: Whether anything says what the object is: a negative, an obeyed name or a box of the user's.
+    """
+
+    boxed: Sequence[Boxed]
+    shapes: Floats
+    terms: ScoreTerms[float]
+    settled: bool
+
+
 @dataclass(frozen=True, eq=False)
 class DetectorState:
-    """A detector with all that it was learned from. Mappings are by label."""
+    """A detector with all that it was learned from. Mappings are by label.
+
+    Attributes:
+        trials: Those that the fusions were fitted to.
+        outcomes: Of the classes that are done. Stages 7 to 10 pass over those, which a quick fit takes from the last.
+        anomalies: By image, the maps that have been measured with the detector's fine encoder.
+    """
 
     data: TrainingSet
     classes: Mapping[int, ClassState]
     rankers: Mapping[int, FoldedRanker]
     detector: Detector
     heads: Mapping[int, Folded] = field(default_factory=dict)
+    trials: Mapping[int, ClassTrial] = field(default_factory=dict)
+    outcomes: Mapping[int, LearnedClass] = field(default_factory=dict)
+    anomalies: dict[int, Floats | None] = field(default_factory=dict)
+
+    @property
+    def pending(self) -> dict[int, ClassState]:
+        """The classes that have no outcome yet."""
+        return {label: own for label, own in self.classes.items() if label not in self.outcomes}
+
+    def keeping(self, earlier: DetectorState) -> DetectorState:
+        """The state with the earlier fine encoder, and with all of each class that is the same as it was there."""
+        kept = {label for label, own in self.classes.items() if own is earlier.classes.get(label)}
+
+        def only[T](by_label: Mapping[int, T]) -> dict[int, T]:
+            return {label: item for label, item in by_label.items() if label in kept}
+
+        models, rankers = self.detector.classes | only(earlier.detector.classes), only(earlier.rankers)
+        detector, rankers = replace(earlier.detector, classes=models), {**self.rankers, **rankers}
+        done = only(earlier.heads), only(earlier.trials), only(earlier.outcomes)
+        return DetectorState(self.data, self.classes, rankers, detector, *done, earlier.anomalies)
 
     def with_models(self, models: Mapping[int, ClassModel]) -> DetectorState:
         """The state with other models of some classes."""
@@ -87,14 +141,18 @@ class DetectorState:
     def sources(self, reader: FeatureReader, image: int) -> dict[int, Sources]:
         """The held-out sources of each tag of an image of the training set."""
         detector, trust = self.held_out(image)
-        return find_sources(
-            detector, reader.settings, self.data.images[image], self.data.pyramid_of(reader, image), trust
-        )
+        return find_sources(detector, reader.settings, self._image(image), self.data.pyramid_of(reader, image), trust)
 
     def detect_tags(self, reader: FeatureReader, image: int) -> dict[int, Finding]:
         """A held-out finding for each tag of an image of the training set."""
-        (detector, trust), pyramid_of = self.held_out(image), self.data.pyramid_of(reader, image)
-        return detect(detector, reader.settings, self.data.images[image], pyramid_of, trust) if trust else {}
+        detector, trust = self.held_out(image)
+        return detect(detector, reader.settings, self._image(image), self.data.pyramid_of(reader, image), trust)
+
+    def _image(self, image: int) -> ImageFeatures:
+        features = self.data.images[image]
+        if self.detector.fine and image not in self.anomalies:
+            self.anomalies[image] = self.detector.fine.anomaly(features.grid())
+        return features._replace(anomaly=self.anomalies.get(image))
 
 
 State = Mapping[bool, DetectorState]

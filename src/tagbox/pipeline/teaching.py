@@ -11,12 +11,12 @@ from tagbox.core.arrays import Floats, Ints
 from tagbox.core.geometry import area
 from tagbox.learning.agreement import best_f1, f1
 from tagbox.learning.folds import Folded
-from tagbox.pipeline.class_models import Trials, object_size
+from tagbox.pipeline.class_models import object_size
 from tagbox.pipeline.dense_head import BoxedPyramid, fit_dense_head
 from tagbox.pipeline.model import DenseHead
 from tagbox.pipeline.reading import FeatureReader
 from tagbox.pipeline.sources import Sources
-from tagbox.pipeline.state import ClassState, DetectorState
+from tagbox.pipeline.state import ClassState, DetectorState, Trials
 from tagbox.pipeline.training_set import TrainingSet
 
 
@@ -27,13 +27,13 @@ def with_dense_heads(
     settings, data = reader.settings, state.data
     teachers = {
         label: _Teacher(data, own, trials[label], reader, seed)
-        for label, own in state.classes.items()
+        for label, own in state.pending.items()
         if data.pyramids and (own.supervision.boxes or object_size(trials[label]) < settings.fine.small)
     }
     tiny = sorted({image for teacher in teachers.values() if teacher.is_tiny() for image in teacher.images()})
     reader.describe_cells([data.handles[image] for image in tiny], settings.dense.closer_cells, data.pyramids)
     taught = progress.track(parallel_map(_Teacher.best_head, teachers.values()), "Learning details", len(teachers))
-    models, heads, trials = {}, {}, dict(trials)
+    models, heads, trials = {}, dict(state.heads), dict(trials)
     for (head, cells, trial), label in zip(taught, teachers, strict=True):
         models[label] = replace(state.detector.classes[label], dense=DenseHead(head.mean(), cells))
         heads[label], trials[label] = head, trial

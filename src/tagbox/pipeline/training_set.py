@@ -124,7 +124,8 @@ def _fit_pyramids(images: Sequence[Described], seed: int, reader: FeatureReader)
     settings = reader.settings
     order = np.random.default_rng(seed).permutation(len(images))[: settings.fine.projection_images]
     raw = list(parallel_map(lambda index: reader.raw_grids(images[index], settings.features.cells), order))
-    return Pyramids(PyramidEncoder.fit(raw, settings), settings.fine.held_bytes)
+    room = np.clip(settings.sample.most_tiles / 2 / len(images), 1, 3)  # A small sample leaves memory free.
+    return Pyramids(PyramidEncoder.fit(raw, settings), round(room * settings.fine.held_bytes))
 
 
 def _candidate_bags(images: Sequence[ImageFeatures], settings: Settings) -> tuple[list[Bag], Floats]:

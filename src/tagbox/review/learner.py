@@ -54,7 +54,7 @@ class Learner:
                 described = runner.describe([image.source for image in images], fit.model)
                 found = predict_images(runner, fit.model, described, fit.state)
         findings = corrected_findings(_merged(run.findings, found), record)
-        if len(images) < len(run.findings.images) or (state and not whole):
+        if len(images) < len(run.findings.images) or not whole:
             learned = replace(run, findings=findings, partial=True)
         else:
             learned = replace(run, findings=replace(findings, classes=found.classes), model=fit.model, partial=False)
