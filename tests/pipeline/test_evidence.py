@@ -1,6 +1,9 @@
 """Patch contrast, the classifier that it teaches, and regions, on images whose patches are of known kinds."""
 
+import cv2
 import numpy as np
+import pytest
+from scipy import ndimage
 
 from tagbox.core.vectors import unit
 from tagbox.learning.logistic import apply
@@ -62,6 +65,18 @@ def test_regions_are_boxed_heaviest_first_on_a_grid_that_is_not_square():
     boxes, kept = regions(logits, 0, REGIONS)
     np.testing.assert_allclose(boxes * [20, 10, 20, 10], [[10, 5, 18, 9], [2, 1, 5, 3]], atol=0.01)
     assert kept.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_regions_are_the_connected_components_that_scipy_finds(seed):
+    logits = np.random.default_rng(seed).normal(0, 3, (9, 14)).astype(np.float32)
+    fine = cv2.resize(logits, None, fx=4, fy=4)
+    labels, count = ndimage.label(heights := (fine - 0.2 * fine.max()).clip(0))
+    masses = ndimage.sum_labels(heights, labels, range(1, count + 1))
+    expected = np.array([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(labels)])
+    boxes, kept = regions(logits, 0.2, REGIONS)
+    np.testing.assert_allclose(boxes * [56, 36, 56, 36], expected[np.argsort(-masses)])
+    assert kept.sum() == (masses >= REGIONS.least_mass * masses.max()).sum()
 
 
 def test_a_map_without_evidence_still_has_a_region():

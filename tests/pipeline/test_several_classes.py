@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from badge_scenes import CLASSES, TRAINING, UNSEEN, write_badge_scenes
 
-from tagbox import Annotator, Boxes, BoxSet, evaluate
+from tagbox import Annotator, Boxes, BoxSet, Review, evaluate
 from tagbox.features.cache import FeatureCache
 from tagbox.learning.margins import with_margins
 from tagbox.pipeline import stages
@@ -89,6 +89,26 @@ def test_refit_reads_no_features_and_gives_the_boxes_of_a_fresh_fit(method, trai
     both = Annotator(method).fit(dataset, roomy(truth, 0, 13, 2))
     assert_same(annotator.annotations_, both.refit(edited(both.annotations_, [second.images[1]])).annotations_)
     assert [image.corrected for image in annotator.annotations_.findings.images[:4]] == [(0,), (0,), (0,), ()]
+
+
+def test_a_review_learns_the_corrected_class_alone_and_saves_a_fresh_fit(method, fitted, training, tmp_path):
+    dataset, truth = training
+    fitted.annotations_.save(tmp_path / "out")
+    (review := Review(tmp_path / "out")).learn()
+    before = {image.name: review.boxes(image.name) for image in truth.images}
+    for image in roomy(truth, 0, 1, 2).images:
+        review.submit(image.name, image.boxes)
+    review.learn()
+    for label in range(3):
+        pairs = [
+            [boxes.xyxy[boxes.labels == label] for boxes in (before[i.name], review.boxes(i.name))]
+            for i in truth.images[3:]
+        ]
+        assert all(np.array_equal(*pair) for pair in pairs) == (label > 0)
+    review.save()
+    fresh = Annotator(method).fit(dataset, output=tmp_path / "out").annotations_
+    for name in fresh.names:
+        np.testing.assert_array_equal(review.boxes(name).xyxy, fresh[name].xyxy)
 
 
 def edited(annotations, images):

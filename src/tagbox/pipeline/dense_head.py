@@ -45,10 +45,11 @@ def fit_dense_head(images: Sequence[BoxedPyramid], seed: int, settings: DenseSet
     """The (features and bias, outputs, models) weights."""
     rng, boxed = np.random.default_rng(seed), [image for image in images if len(image.xyxy)]
     points = [part for image in images for part in _first_examples(image, rng, settings)]
-    logit = _fit_logit(points, settings)
     for _ in range(settings.minings):
-        points += [_false_alarms(image, logit.mean(1), settings) for image in images if image.complete]
-        logit = _fit_logit(points, settings)
+        rows = _joined(points)
+        rough = _fit_logit(rows._replace(costs=rows.costs.mean(1, keepdims=True)), settings)[:, 0]
+        points += [_false_alarms(image, rough, settings) for image in images if image.complete]
+    logit = _fit_logit(_joined(points), settings)
     shapes = _joined([_shape_examples(image, rng, settings) for image in boxed])
     return np.hstack([logit[:, None], fit_ridge(*shapes, settings.ridge)]).astype(np.float32)
 
@@ -123,6 +124,5 @@ def _joined(parts: Sequence[_Rows]) -> _Rows:
     return _Rows(*(np.concatenate(column, dtype=np.float32) for column in zip(*parts, strict=True)))
 
 
-def _fit_logit(parts: Sequence[_Rows], settings: DenseSettings) -> Floats:
-    features, targets, costs = _joined(parts)
-    return fit_logistic(features, targets, settings.cost * costs, settings.steps)
+def _fit_logit(rows: _Rows, settings: DenseSettings) -> Floats:
+    return fit_logistic(rows.features, rows.targets, settings.cost * rows.costs, settings.steps)

@@ -1,6 +1,6 @@
 """Stage 4: a linear classifier of patches, from their contrast or the name's boxes, and then from its own output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,9 @@ from tagbox.pipeline.reading import ImageFeatures
 from tagbox.pipeline.settings import EvidenceSettings, Settings
 from tagbox.pipeline.training_set import TrainingSet
 
+Contrasts = Mapping[int, Floats]
+"""By image, a value for each of its prototypes."""
+
 
 class LabelledPatches(NamedTuple):
     """An image's patches (rows), those that are the object, and those that are not. The rest are left out."""
@@ -25,21 +28,32 @@ class LabelledPatches(NamedTuple):
     negative: Mask
 
 
+def patch_contrasts(data: TrainingSet, tagged: Mask, trusted: Mask, seed: int, settings: EvidenceSettings) -> Contrasts:
+    """The contrast of the prototypes of some `trusted` images with a tag."""
+    images, pool = _chosen(data, tagged, trusted, seed, settings)
+    rows, contrasts = {image: data.images[image].prototypes.vectors() for image in (*images, *pool.tolist())}, {}
+    for image in images:
+        others = [rows[other] for other in images if data.groups[other] != data.groups[image]]
+        nearest = pool[np.argsort(-data.embeddings[pool] @ data.embeddings[image], kind="stable")[: settings.matched]]
+        backdrop = data.images[image].prototypes.backdrop
+        contrasts[image] = contrast(rows[image], backdrop, others, [rows[other] for other in nearest], settings)
+    return contrasts
+
+
 def fit_evidence(
-    data: TrainingSet, given: Supervision, trusted: Mask, obeyed: int | None, seed: int, settings: Settings
+    data: TrainingSet, given: Supervision, trusted: Mask, start: Contrasts | int, seed: int, settings: Settings
 ) -> Folded:
-    """A class's patch classifier, from some `trusted` images. `obeyed` is its label if its name is obeyed."""
+    """A class's patch classifier. It can `start` from its contrasts, or from its label if its name is obeyed."""
     own = settings.evidence
-    tagged = data.varied(np.flatnonzero(given.tagged & trusted), seed)[: own.matched]
-    pool = data.similar_negatives(given.tagged, trusted, own.negative_pool)
+    tagged, pool = _chosen(data, given.tagged, trusted, seed, own)
     untagged = [data.images[image].prototypes.vectors() for image in pool[: own.matched]]
     boxed, folds = given.boxed[: own.matched], Folds.single(len(trusted)).sharing(given.boxed, data.groups)
     corrected = [_labelled_by_boxes(data.images[i].grid(), given.boxes[i], given.boxes[i], own) for i in boxed.tolist()]
-    if obeyed is None:
-        guessed = _labelled_by_contrast(data, tagged, pool, own)
-        guessed = relabelled(guessed, untagged, corrected, own)
+    if isinstance(start, int):
+        guessed = [_labelled_by_name(data.images[image], start, settings) for image in tagged]
     else:
-        guessed = [_labelled_by_name(data.images[image], obeyed, settings) for image in tagged]
+        guessed = [_labelled_by_contrast(data.images[image], values, own) for image, values in start.items()]
+        guessed = relabelled(guessed, untagged, corrected, own)
     return Folded(folds, fit_patch_classifier(guessed, untagged, corrected, folds.sees[boxed], own))
 
 
@@ -84,18 +98,16 @@ def fit_patch_classifier(
     return fit_logistic(features, targets.astype(np.float32), np.vstack(costs).astype(np.float32), settings.steps)
 
 
-def _labelled_by_contrast(
-    data: TrainingSet, tagged: Sequence[int], pool: Ints, settings: EvidenceSettings
-) -> list[LabelledPatches]:
-    rows = {image: data.images[image].prototypes.vectors() for image in (*tagged, *pool.tolist())}
-    labelled = []
-    for image in tagged:
-        others = [rows[other] for other in tagged if data.groups[other] != data.groups[image]]
-        nearest = pool[np.argsort(-data.embeddings[pool] @ data.embeddings[image], kind="stable")[: settings.matched]]
-        backdrop = data.images[image].prototypes.backdrop
-        values = contrast(rows[image], backdrop, others, [rows[other] for other in nearest], settings)
-        labelled.append(LabelledPatches(rows[image], values >= settings.sure, values <= settings.unlikely))
-    return labelled
+def _chosen(
+    data: TrainingSet, tagged: Mask, trusted: Mask, seed: int, settings: EvidenceSettings
+) -> tuple[list[int], Ints]:
+    """The tagged images to learn from, and a pool of negatives, the most similar first."""
+    images = data.varied(np.flatnonzero(tagged & trusted), seed)[: settings.matched]
+    return images, data.similar_negatives(tagged, trusted, settings.negative_pool)
+
+
+def _labelled_by_contrast(image: ImageFeatures, values: Floats, settings: EvidenceSettings) -> LabelledPatches:
+    return LabelledPatches(image.prototypes.vectors(), values >= settings.sure, values <= settings.unlikely)
 
 
 def _labelled_by_name(image: ImageFeatures, label: int, settings: Settings) -> LabelledPatches:

@@ -30,7 +30,7 @@ def better_on_patches(data: TrainingSet, state: ClassState, settings: Settings) 
     given = state.supervision
     if len(given.boxes) >= settings.fusion.half_taught or not _is_small(data, state, settings):
         return None
-    on_patches = fit_presence(data.on_prototypes(settings), given, settings)
+    on_patches = fit_presence(data.on_prototypes, given, settings)
     lead = auc_lead(on_patches.held_out, state.presence.held_out, given.tagged)
     return on_patches if lead > settings.fine.patch_lead else None
 

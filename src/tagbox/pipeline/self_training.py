@@ -66,7 +66,7 @@ class SelfTraining:
         """The user's boxes move the weights for the whole set, and then for their own class."""
         examples = {
             label: [(cues.rows[i], iou(self.candidates[i].xyxy, xyxy).max(1)) for i, xyxy in given.boxes.items()]
-            for label, (given, *_, cues) in self.classes.items()
+            for label, (given, _, _, _, cues, _) in self.classes.items()
         }
         start, stiffness = self.settings.cues.weights.array(), self.settings.cues.stiffness
         pooled = refit_cue_weights(start, [example for own in examples.values() for example in own], stiffness)

@@ -21,7 +21,7 @@ from tagbox.pipeline.class_models import (
     with_users_margins,
 )
 from tagbox.pipeline.cues import ClassCues, class_cues
-from tagbox.pipeline.evidence import fit_evidence
+from tagbox.pipeline.evidence import fit_evidence, patch_contrasts
 from tagbox.pipeline.main_source import better_on_patches, with_regions
 from tagbox.pipeline.model import PipelineModel
 from tagbox.pipeline.naming import is_obeyed
@@ -92,12 +92,15 @@ def _learn_class(
     if before and before.supervision == given:
         return before
     if before and task.quick and np.array_equal(before.supervision.tagged, given.tagged):
-        presence = before.presence._replace(trust=fit_trust(before.presence.held_out, given.tagged, given.corrected))
+        trust, contrasts = fit_trust(before.presence.held_out, given.tagged, given.corrected), before.contrasts
+        presence = before.presence._replace(trust=trust)
     else:
-        presence = fit_presence(data, given, settings)  # 2
+        presence, contrasts = fit_presence(data, given, settings), {}  # 2
     obeyed = bool(data.encoder) and is_obeyed(data, label, given, settings, prompted=label in task.prompts)  # 3
-    evidence = fit_evidence(data, given, presence.trusted, label if obeyed else None, task.seed, settings)  # 4
-    state = ClassState(given, presence, obeyed, evidence, ClassCues())
+    if not obeyed and not contrasts:
+        contrasts = patch_contrasts(data, given.tagged, presence.trusted, task.seed, settings.evidence)
+    evidence = fit_evidence(data, given, presence.trusted, label if obeyed else contrasts, task.seed, settings)  # 4
+    state = ClassState(given, presence, obeyed, evidence, ClassCues(), contrasts)
     if not data.encoder:
         return with_regions(state, presence, settings)
     if not obeyed and (on_patches := better_on_patches(data, state, settings)):

@@ -8,6 +8,7 @@ from tagbox.core.arrays import Floats
 from tagbox.learning.folds import Folded
 from tagbox.method import Finding, LearnedClass, Supervision
 from tagbox.pipeline.cues import ClassCues
+from tagbox.pipeline.evidence import Contrasts
 from tagbox.pipeline.fusion import Pool
 from tagbox.pipeline.model import ClassModel, Detector, Ranker, Typical
 from tagbox.pipeline.presence import Presence
@@ -29,6 +30,7 @@ class ClassState(NamedTuple):
     obeyed: bool
     evidence: Folded
     cues: ClassCues
+    contrasts: Contrasts = {}
 
 
 @dataclass(frozen=True, eq=False)

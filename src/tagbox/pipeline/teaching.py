@@ -30,13 +30,18 @@ def with_dense_heads(
         for label, own in state.pending.items()
         if data.pyramids and (own.supervision.boxes or object_size(trials[label]) < settings.fine.small)
     }
-    tiny = sorted({image for teacher in teachers.values() if teacher.is_tiny() for image in teacher.images()})
-    reader.describe_cells([data.handles[image] for image in tiny], settings.dense.closer_cells, data.pyramids)
-    taught = progress.track(parallel_map(_Teacher.best_head, teachers.values()), "Learning details", len(teachers))
-    models, heads, trials = {}, dict(state.heads), dict(trials)
-    for (head, cells, trial), label in zip(taught, teachers, strict=True):
-        models[label] = replace(state.detector.classes[label], dense=DenseHead(head.mean(), cells))
-        heads[label], trials[label] = head, trial
+    tiny = [label for label, teacher in teachers.items() if teacher.is_tiny()]
+    closer = [data.handles[image] for image in sorted({image for label in tiny for image in teachers[label].images()})]
+    reader.describe_cells(closer, settings.dense.closer_cells, data.pyramids)
+    options = [(k, settings.features.cells) for k in teachers] + [(k, settings.dense.closer_cells) for k in tiny]
+    taught = parallel_map(lambda option: teachers[option[0]].teach(option[1]), options)
+    models, heads, trials, merits = {}, dict(state.heads), dict(trials), dict.fromkeys(teachers, -1.0)
+    for (head, trial), (label, cells) in zip(
+        progress.track(taught, "Learning details", len(options)), options, strict=True
+    ):
+        if (merit := teachers[label].merit(trial)) > merits[label]:
+            models[label] = replace(state.detector.classes[label], dense=DenseHead(head.mean(), cells))
+            heads[label], trials[label], merits[label] = head, trial, merit
     return replace(state.with_models(models), heads=heads), trials
 
 
@@ -58,15 +63,8 @@ class _Teacher:
         settings = self.reader.settings
         return bool(np.median(area(np.vstack(list(boxes)))) * settings.features.cells < settings.dense.tiny**2)
 
-    def best_head(self) -> tuple[Folded, int, dict[int, Sources]]:
-        """A head for each fold, its number of cells, and the trial with its held-out boxes."""
-        settings = self.reader.settings
-        options = [
-            self._head(cells) for cells in (settings.features.cells, settings.dense.closer_cells)[: 1 + self.is_tiny()]
-        ]
-        return max(options, key=lambda option: self._merit(option[2]))
-
-    def _head(self, cells: int) -> tuple[Folded, int, dict[int, Sources]]:
+    def teach(self, cells: int) -> tuple[Folded, dict[int, Sources]]:
+        """A head on so many cells for each fold, and the trial with its held-out boxes."""
         given, own, negatives = self.state.supervision, self.reader.settings.dense, self._negatives()
         folds, guess = self.state.presence.folds.sharing(given.boxed, self.data.groups), self._guess_weight()
         weights = {image: own.correction_weight if image in given.boxes else guess for image in self.trial}
@@ -83,7 +81,7 @@ class _Teacher:
             image: sources.with_dense(DenseHead(head.held_out(image), cells), pyramid_of[image], self.reader.settings)
             for image, sources in self.trial.items()
         }
-        return head, cells, trial
+        return head, trial
 
     def _boxes(self, image: int) -> tuple[Floats, Floats]:
         """An image's boxes, and the chance of each."""
@@ -99,7 +97,7 @@ class _Teacher:
         scores = [f1(self.trial[i].main.xyxy[self.trial[i].main.kept], xyxy) for i, xyxy in boxes.items()]
         return float(np.mean([1, *scores]) ** self.reader.settings.dense.distrust)
 
-    def _merit(self, trial: Mapping[int, Sources]) -> float:
+    def merit(self, trial: Mapping[int, Sources]) -> float:
         """Judged on the user's boxes if there are any."""
         judged = self.state.supervision.boxes or trial
         return best_f1([(*dense, self._boxes(image)[0]) for image in judged if (dense := trial[image].dense)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class TrainingSet:
     groups: Ints
     bags: Sequence[Bag]
     from_basis: Floats
+    settings: Settings
 
     def similar_negatives(self, tagged: Mask, trusted: Mask, count: int) -> Ints:
         """The untagged images that look most like the tagged ones, each of which nominates its nearest in turn."""
@@ -51,10 +52,11 @@ class TrainingSet:
         ranks = np.argsort(np.argsort(-self.embeddings[untagged] @ self.embeddings[tagged & trusted].T, axis=0), axis=0)
         return np.asarray(untagged[np.argsort(ranks.min(1), kind="stable")[:count]])
 
-    def on_prototypes(self, settings: Settings) -> TrainingSet:
+    @cached_property
+    def on_prototypes(self) -> TrainingSet:
         """The set as `fast` has it, with the prototypes for bags."""
         images = [image._replace(candidates=Candidates()) for image in self.images]
-        bags, from_basis = _prototype_bags(images, settings)
+        bags, from_basis = _prototype_bags(images, self.settings)
         return replace(self, images=images, encoder=None, bags=bags, from_basis=from_basis)
 
     def pyramid_of(self, reader: FeatureReader, image: int) -> Callable[[int], Pyramid]:
@@ -91,7 +93,8 @@ def read_training_set(
     embeddings, layouts = np.array([i.embedding for i in images]), np.array([i.prototypes.layout for i in images])
     groups = lookalike_groups(unit(layouts - layouts.mean(0)))
     bags, from_basis = (_candidate_bags if encoder else _prototype_bags)(images, reader.settings)
-    return TrainingSet(indices, sample, pyramids, images, by_digest, encoder, embeddings, groups, bags, from_basis)
+    parts = indices, sample, pyramids, images, by_digest, encoder, embeddings, groups, bags, from_basis
+    return TrainingSet(*parts, reader.settings)
 
 
 def sample_images(task: Task, indices: Ints, tiles: float, settings: SampleSettings) -> Ints:
