@@ -8,7 +8,6 @@ from tagbox.core.arrays import Floats
 from tagbox.learning.folds import Folded
 from tagbox.method import Finding, LearnedClass, Supervision
 from tagbox.pipeline.cues import ClassCues
-from tagbox.pipeline.evidence import Contrasts
 from tagbox.pipeline.fusion import Pool
 from tagbox.pipeline.model import ClassModel, Detector, Ranker, Typical
 from tagbox.pipeline.presence import Presence
@@ -30,7 +29,7 @@ class ClassState(NamedTuple):
     obeyed: bool
     evidence: Folded
     cues: ClassCues
-    contrasts: Contrasts = {}
+    contrasts: Mapping[int, Floats] = {}
 
 
 @dataclass(frozen=True, eq=False)
