@@ -24,7 +24,7 @@ from tagbox.features.patches import PatchDescriber, patch_grid
 from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import FeatureStore
 from tagbox.formats.alignment import align
-from tagbox.formats.split import validation_mask
+from tagbox.formats.split import NEW, validation_mask
 
 BACKGROUND, IGNORED = -1, -2
 POSITIVE_IOU, NEGATIVE_IOU, SUPPRESS_IOU = 0.5, 0.3, 0.3
@@ -111,7 +111,7 @@ def run_set(folder, options):
     dataset = Dataset.from_folder(folder / "images", tags=folder / "tags.csv")
     given = {"peer": read_boxes(options.peer.format(set=folder.name)), "true": read_boxes(folder / "truth.json")}
     groups = lookalike_groups(np.array([sketch(read_image(image, SKETCH_SIDE).rgb) for image in dataset.images]))
-    first, regions = validation_mask(dataset.tags, groups, 0.5, options.seed), describe(dataset)
+    first, regions = validation_mask(dataset.tags, groups, np.full(len(groups), NEW), 0.5, options.seed), describe(dataset)
     return 100 * np.array([run_half(dataset, regions, half, given, options.method) for half in (first, ~first)])
 
 
