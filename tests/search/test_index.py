@@ -24,8 +24,9 @@ def index(photos):
     return SearchIndex.build(photos)
 
 
-def left_half(name, size_wh=(192, 96)):
-    return BoxSet(("thing",), (BoxedImage(name, size_wh, Boxes([[0, 0, size_wh[0] / 2, size_wh[1]]], [0], [1])),))
+def left_half(name, size_wh=(192, 96), scores=(1,), tags=()):
+    boxes = Boxes([[0, 0, size_wh[0] / 2, size_wh[1]]] * len(scores), [0] * len(scores), scores)
+    return BoxSet(("thing", "other"), (BoxedImage(name, size_wh, boxes, tags),))
 
 
 def score_of(index, query, name):
@@ -63,6 +64,17 @@ def test_a_boxed_image_is_found_only_by_what_is_in_its_boxes(zoom):
     assert boxed.boxed == 1
     assert score_of(boxed, pattern(0), "0.png") > 2 * score_of(boxed, pattern(100), "0.png")
     assert boxed.search(pattern(101))[0].image == "1.png"
+
+
+def test_what_lies_outside_the_boxes_counts_by_the_chance_that_one_is_wrong(index, photos):
+    def cosine(**given):
+        return score_of(SearchIndex.build(photos, left_half("0.png", **given)), pattern(100), "0.png") ** 3
+
+    whole = score_of(index, pattern(100), "0.png") ** 3
+    assert cosine(scores=[0]) == pytest.approx(whole)
+    assert cosine(scores=[0.8, 0.5]) == pytest.approx(0.6 * whole, rel=0.05)
+    assert cosine(scores=[1], tags=(0,)) < 0.05 * whole
+    assert cosine(scores=[1], tags=(0, 1)) == pytest.approx(whole)
 
 
 def test_names_and_order_change_no_score(index):

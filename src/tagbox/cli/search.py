@@ -15,7 +15,7 @@ def index(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="INDEX", help="The index file to write.")],
     boxes: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="An output folder or annotation file. Boxed images are indexed inside them."),
+        typer.Option(metavar="FILE", help="An output folder or annotation file. Sure boxes keep the background out."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The seed of the vocabulary.")] = 0,
 ) -> None:
@@ -27,7 +27,7 @@ def index(
     check_target(output)
     built = SearchIndex.build(images, boxes, random_state=seed)
     built.save(output)
-    inside = f", {built.boxed:,} of them inside their boxes" if built.boxed else ""
+    inside = f", {built.boxed:,} of them with boxes" if built.boxed else ""
     out.print(f"Indexed {plural(len(built), 'image')}{inside}: {output}")
 
 

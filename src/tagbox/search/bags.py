@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import hadamard
 
-from tagbox.core.arrays import Floats, Ints
+from tagbox.core.arrays import Floats, Ints, Mask
 from tagbox.search.sift import WIDTH
 
 _ROTATION = hadamard(WIDTH, np.float32)
@@ -21,17 +21,22 @@ class Bag(NamedTuple):
         words: Ascending.
         counts: How many features have the word.
         signatures: A bit a dimension: on which side of the word's centre those features lie, on average.
+        boxed: How many of those features lie inside the image's boxes.
+        chance: That the boxes are right. 0 for an image without boxes.
     """
 
     words: Ints
     counts: Ints
     signatures: NDArray[np.uint64]
+    boxed: Ints
+    chance: float
 
 
-def make_bag(features: Floats, words: Ints, centres: Floats) -> Bag:
+def make_bag(features: Floats, words: Ints, centres: Floats, boxed: Mask | None = None, chance: float = 0) -> Bag:
     """Pool the features of each word into one signature (Tolias, Avrithis and Jégou, 2013)."""
     present, rows, counts = np.unique(words, return_inverse=True, return_counts=True)
     entries = np.ones(len(words), np.float32), (rows, np.arange(len(words)))
     residuals = sparse.csr_array(entries, shape=(len(present), len(words))) @ (features - centres[words])
     signatures = np.packbits(residuals @ _ROTATION > 0, axis=1).view(np.uint64)
-    return Bag(present.astype(np.int32), counts.astype(np.int32), signatures)
+    within = counts if boxed is None else np.bincount(rows[boxed], minlength=len(present))
+    return Bag(present.astype(np.int32), counts.astype(np.int32), signatures, within.astype(np.int32), chance)

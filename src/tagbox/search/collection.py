@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
 from tagbox import progress
 from tagbox.compute.threads import parallel_map
-from tagbox.core.arrays import Floats, Pixels
-from tagbox.core.boxes import BoxSet
+from tagbox.core.arrays import Floats, Mask
+from tagbox.core.boxes import BoxedImage, BoxSet
 from tagbox.data.images import ImageSource, Skipped
 from tagbox.errors import InputError
 from tagbox.features.store import Described, FeatureStore
@@ -55,23 +56,33 @@ class Collection:
         """The words of each image."""
 
         def assign(start: int) -> list[Bag]:
-            batch = [root_sift(self._counted(image)) for image in self.images[start : start + BATCH]]
+            batch, masks, chances = zip(*map(self._counted, self.images[start : start + BATCH]), strict=True)
             words = np.split(vocabulary.assign(np.concatenate(batch)), np.cumsum(list(map(len, batch[:-1])), dtype=int))
-            return [make_bag(*image, vocabulary.words) for image in zip(batch, words, strict=True)]
+            return list(map(make_bag, batch, words, repeat(vocabulary.words), masks, chances))
 
         bags = (bag for batch in parallel_map(assign, range(0, len(self.images), BATCH)) for bag in batch)
         return list(progress.track(bags, "Indexing images", len(self.images)))
 
-    def _counted(self, image: Described) -> Pixels:
+    def _counted(self, image: Described) -> tuple[Floats, Mask | None, float]:
+        """The features that can count, which of them are boxed, and the chance that the boxes are right."""
         arrays, boxes = self.store.load(image, self.describer), self.boxes.get(image.source.name)
+        if boxes is None:
+            return root_sift(arrays["sift"]), None, 0
         xy = np.asarray(arrays["xy"] * image.size_wh, float)
-        return arrays["sift"] if boxes is None else arrays["sift"][inside(xy, boxes)]
+        boxed, chance = inside(xy, np.vstack([boxes.boxes.xyxy, boxes.ignored.xyxy])), _chance(boxes)
+        counted = boxed | (chance < 1)
+        return root_sift(arrays["sift"][counted]), boxed[counted], chance
 
 
-def _boxes_by_name(boxes: BoxSet, images: Sequence[Described]) -> dict[str, Floats]:
+def _chance(image: BoxedImage) -> float:
+    """That every box is right, as each score is its box's chance. A tag without a box shows that one is missing."""
+    complete = set(image.tags) <= {*image.boxes.labels.tolist(), *image.ignored.labels.tolist()}
+    return float(image.boxes.scores.clip(0, 1).prod()) if complete else 0
+
+
+def _boxes_by_name(boxes: BoxSet, images: Sequence[Described]) -> dict[str, BoxedImage]:
     ours, strangers = align(boxes, {image.source.name: image.size_wh for image in images})
-    corners = {image.name: np.vstack([image.boxes.xyxy, image.ignored.xyxy]) for image in ours.images}
-    boxed = {name: xyxy for name, xyxy in corners.items() if len(xyxy)}
+    boxed = {image.name: image for image in ours.images if len(image.boxes) or len(image.ignored)}
     if not boxed:
         example = f" They name images such as {strangers[0]}." if strangers else ""
         raise InputError(

@@ -40,7 +40,7 @@ class SearchIndex:
     Attributes:
         names: The indexed images.
         paths: Where each was when it was indexed; None for a picture in memory.
-        boxed: How many of them contribute only the features inside their boxes.
+        boxed: How many of them have boxes.
         skipped: The files that could not be read.
     """
 
@@ -55,8 +55,8 @@ class SearchIndex:
     def build(cls, images: Images, boxes: PathLike | BoxSet | None = None, *, random_state: int = 0) -> SearchIndex:
         """Index a folder, files or pictures in memory.
 
-        `boxes` is a `BoxSet`, an output folder or an annotation file. An image that has boxes contributes only the
-        features inside them; any other contributes all.
+        `boxes` is a `BoxSet`, an output folder or an annotation file. An image is indexed inside its boxes as far as
+        their scores say that they are right, and whole as far as they may be wrong.
         """
         sources = image_sources(images)
         collection = Collection(sources, None if boxes is None else as_box_set(boxes))

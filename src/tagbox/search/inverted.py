@@ -21,7 +21,7 @@ class InvertedFile:
     """For each word, the images that have it.
 
     Attributes:
-        postings: The weight of each word (row) in each image (column). Each column has length 1, or is empty.
+        postings: The weight of each word (row) in each image (column). No column is longer than 1.
             A weight is `sqrt(count) * idf`. The root damps bursts: a fence repeats one word, but is one clue.
         signatures: A row for each stored weight.
     """
@@ -43,7 +43,7 @@ class InvertedFile:
         entries = np.arange(len(present), dtype=index), present, starts.astype(index)
         filed = sparse.csc_array(entries, shape=(words, len(bags))).tocsr()
         order = filed.data
-        filed.data = np.concatenate([_weights(bag.counts, idf[bag.words]) for bag in bags])[order]
+        filed.data = np.concatenate([_expected_weights(bag, idf[bag.words]) for bag in bags])[order]
         return cls(filed, np.concatenate([bag.signatures for bag in bags])[order])
 
     def scores(self, bag: Bag) -> Floats:
@@ -58,6 +58,11 @@ class InvertedFile:
 def _idf(holders: Ints, images: int) -> Floats:
     """The inverse document frequency. It is never 0, so that an index of one image can find that image."""
     return np.asarray(np.log((images + 1) / np.maximum(holders, 1), dtype=np.float32))
+
+
+def _expected_weights(bag: Bag, idf: Floats) -> Floats:
+    """Right boxes hold all that matters. If they are wrong, the object may be anywhere in the image."""
+    return bag.chance * _weights(bag.boxed, idf) + (1 - bag.chance) * _weights(bag.counts, idf)
 
 
 def _weights(counts: Ints, idf: Floats) -> Floats:
