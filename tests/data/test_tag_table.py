@@ -34,10 +34,9 @@ TABLES = {
     "a full stop": PLAIN.replace("01.jpg,cat", "01.jpg,cat."),
     "full-width letters": PLAIN.replace("01.jpg,cat", "01.jpg,\uff43\uff41\uff54"),
     "named background": PLAIN.replace("04.jpg,", "04.jpg,None"),
-    "extra columns": "label,class_name,file,fold\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
+    "extra columns": "class_id,class_name,file,fold\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
     "2,dog,é 3.png,1\n,,04.jpg,0",
     "quoted list": "image,tags\n" + LISTS.format('"cat, dog"', ""),
-    "unquoted list": "image,tags\n" + LISTS.format("cat,dog", ""),
     "list with semicolons": "image,tags\n" + LISTS.format("cat;dog", ""),
     "list with bars": "image,tags\n" + LISTS.format("cat|dog", ""),
     "Python list": "image,tags\n" + LISTS.format("\"['cat', 'dog']\"", "[]"),
@@ -159,7 +158,7 @@ def test_train_is_a_class_beside_other_vehicles(load, tags_of):
     assert (tags_of(dataset), dataset.columns) == ({"01.jpg": "bus", "04.jpg": "train"}, (("name",), ("bus", "train")))
 
 
-@pytest.mark.parametrize("title", ["RelativePath", "Ordner"])
+@pytest.mark.parametrize("title", ["RelativePath", "Subfolder"])
 def test_a_column_of_folders_completes_the_path(load, tags_of, title):
     dataset = load(f"File,{title},Species\n02.jpg,a,fox\n02.jpg,b,deer\n02.jpg,c,owl\n", "b/02.jpg")
     assert tags_of(dataset) == {"a/02.jpg": "fox", "b/02.jpg": "deer"}
@@ -221,9 +220,20 @@ def test_a_guard_against_formulas_is_removed(load, tags_of):
     assert tags_of(load("image,label\n'=1.jpg,'+ve\n", "=1.jpg")) == {"=1.jpg": "+ve"}
 
 
-def test_spaces_part_tags_only_when_each_word_is_a_tag(load):
+def test_a_tag_may_have_spaces(load):
     assert load("image,tags\n01.jpg,hot dog\n04.jpg,dog\n").classes == ("dog", "hot dog")
-    assert load("image,tags\n01.jpg,a\n04.jpg,b\n02.jpg,a b\né 3.png,b a\n").classes == ("a", "b")
+
+
+def test_a_list_that_runs_into_untitled_columns_is_read_once_they_are_named(load, tags_of):
+    text = "image,tags\n" + LISTS.format("cat,dog", "")
+    with pytest.raises(InputError, match=r"'tags' \(cat, dog\), 'column 3' \(dog\)"):
+        load(text)
+    assert tags_of(load(text, tag_column=["tags", "column 3"])) == EXPECTED
+
+
+def test_a_path_may_be_absolute_or_lead_out_of_the_folder(load, tags_of, tmp_path):
+    text = PLAIN.replace("01.jpg", f"{tmp_path}/photos/01.jpg") + "../more/01.jpg,owl\n"
+    assert tags_of(load(text, "../more/01.jpg")) == EXPECTED | {"../more/01.jpg": "owl"}
 
 
 @pytest.mark.parametrize(
@@ -239,13 +249,18 @@ def test_spaces_part_tags_only_when_each_word_is_a_tag(load):
         ("image\n01.jpg\n", "which column"),
         ("image,animal,place\n01.jpg,cat,home\n", r"'animal' \(cat\), 'place' \(home\).*--tag-column.*--image-column"),
         ("image,label,class\n01.jpg,cat,pet\n", "'label' .* 'class'"),
+        ("image,label,class_name\n01.jpg,1,cat\n04.jpg,2,dog\n", "'label' .* 'class_name'"),
+        ("image,label,class_id\n01.jpg,cat,1\n04.jpg,cat,2\n", "'label' .* 'class_id'"),
+        ("cat,01.jpg,dog\nowl,04.jpg,dog\n", "'column 3' .* 'column 1'"),
+        ("File,Ordner,Species\n02.jpg,a,fox\n02.jpg,b,deer\n", "'Ordner' .* 'Species'"),
+        ("image,tags\n01.jpg,a\n04.jpg,b\né 3.png,b a\n", "parted by spaces"),
         ("image,label,by\n01.jpg,cat,dog,me\n", "'column 4'"),
         ("image,label\n01.jpg,1\n04.jpg,0\n", "two classes, or one class and background"),
         ("image,cat,dog\n" + FLAGS.format(0, 1).replace("0,1", "0,2"), "'2' is under 'dog'"),
         ("image,edema\n01.jpg,1\n04.jpg,0\né 3,-1\n", "-1, 0 and 1 under 'edema'"),
         ("image,edema\n01.jpg,1\n04.jpg,\né 3,-1\n", "-1, 0 and 1 under 'edema'"),
         ("image,label,person\n01.jpg,cat,0\n04.jpg,,1\n", "'label' .* 'person'"),
-        ("image,animal,night\n01.jpg,cat,0\n04.jpg,dog,1\n", "'night' .* 'animal'"),
+        ("image,animal,night\n01.jpg,cat,0\n04.jpg,dog,1\n", "'animal' .* 'night'"),
         ("image,label,status\n01.jpg,cat,kept\n04.jpg,cat,rejected\n", "'status'"),
         ("image,label,confidence\n01.jpg,cat,0.9\n04.jpg,cat,0.1\n", "'confidence'"),
         ("image,label,reviewed\n01.jpg,cat,true\n04.jpg,,false\n", "'reviewed'"),
@@ -268,7 +283,7 @@ def test_an_unclear_table_names_the_cause(load, text, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.xlsx", "not a valid xlsx"), ("a.xls", "Save it as"), ("b", "Cannot")]
+    ("name", "message"), [("a.xlsx", "not a valid xlsx"), ("a.xls", "Save it as"), ("b", "cannot be read")]
 )
 def test_files_that_are_not_tables(folder, name, message):
     root = folder("0.jpg", "a.xlsx", "a.xls")
