@@ -33,10 +33,14 @@ class Bag(NamedTuple):
 
 
 def make_bag(features: Floats, words: Ints, centres: Floats, boxed: Mask | None = None, chance: float = 0) -> Bag:
-    """Pool the features of each word into one signature (Tolias, Avrithis and Jégou, 2013)."""
+    """Pool the features of each word into one signature (Tolias, Avrithis and Jégou, 2013).
+
+    A feature that is not `boxed` counts only as far as the boxes may be wrong.
+    """
     present, rows, counts = np.unique(words, return_inverse=True, return_counts=True)
-    entries = np.ones(len(words), np.float32), (rows, np.arange(len(words)))
+    boxed = np.ones(len(words), bool) if boxed is None else boxed
+    entries = np.where(boxed, 1, 1 - chance).astype(np.float32), (rows, np.arange(len(words)))
     residuals = sparse.csr_array(entries, shape=(len(present), len(words))) @ (features - centres[words])
     signatures = np.packbits(residuals @ _ROTATION > 0, axis=1).view(np.uint64)
-    within = counts if boxed is None else np.bincount(rows[boxed], minlength=len(present))
+    within = np.bincount(rows[boxed], minlength=len(present))
     return Bag(present.astype(np.int32), counts.astype(np.int32), signatures, within.astype(np.int32), chance)
