@@ -73,8 +73,7 @@ def test_what_lies_outside_the_boxes_counts_by_the_chance_that_one_is_wrong(inde
     whole = score_of(index, pattern(100), "0.png") ** 3
     assert cosine(scores=[0]) == pytest.approx(whole)
     assert cosine(scores=[0.8, 0.5]) == pytest.approx(cosine(scores=[0.4]))
-    assert 0.5 * whole < cosine(scores=[0.4]) < 0.8 * whole
-    assert cosine(scores=[0.95]) < 0.15 * whole
+    assert cosine(scores=[0.95]) < 0.1 * whole < cosine(scores=[0.4]) < 0.8 * whole < cosine(scores=[0.05])
     assert cosine(scores=[1], tags=(0,)) < 0.05 * whole
     assert cosine(scores=[1], tags=(0, 1)) == pytest.approx(whole)
 

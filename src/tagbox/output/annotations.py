@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from PIL import Image
+
 from tagbox.core.boxes import Boxes, BoxSet
 from tagbox.data.images import Skipped
 from tagbox.data.sources import PathLike
-from tagbox.errors import InputError
+from tagbox.errors import InputError, UnreadableImageError
 from tagbox.formats.coco import write_coco
 from tagbox.output.applying import corrected_findings
 from tagbox.output.exporting import Export, ExportOptions, export_findings, kept_exports
@@ -20,6 +22,7 @@ from tagbox.output.manifest import write_manifest
 from tagbox.output.model_file import write_model
 from tagbox.output.sides import read_split, store_split
 from tagbox.output.summary import is_preview, read_summary, write_summary
+from tagbox.report.picture import draw_boxes
 from tagbox.report.review import write_report
 from tagbox.runner.findings import Findings
 from tagbox.runner.model import Model
@@ -62,7 +65,9 @@ class Annotations:
 
     @cached_property
     def _by_name(self) -> dict[str, Boxes]:
-        return dict.fromkeys(self.names, Boxes()) | {image.source.name: image.boxes for image in self.findings.images}
+        found = {image.source.name: image.boxes for image in self.findings.images}
+        named, classes = dict.fromkeys(self.names, Boxes()) | found, self.classes
+        return {name: replace(boxes, classes=classes) for name, boxes in named.items()}
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -82,6 +87,30 @@ class Annotations:
     def box_set(self, min_score: float | None = None) -> BoxSet:
         """The boxes that tagbox stands by, or all candidates that score at least `min_score`."""
         return self.findings.keeping(min_score).box_set()
+
+    def rows(self) -> list[dict[str, str | float]]:
+        """A row a box, as `pandas.DataFrame` and `csv.DictWriter` take them."""
+        return [
+            {"image": image, "class_name": name, "score": score, "x0": x0, "y0": y0, "x1": x1, "y1": y1}
+            for image, boxes in self._by_name.items()
+            for name, score, (x0, y0, x1, y1) in zip(
+                boxes.class_names.tolist(), boxes.scores.tolist(), boxes.xyxy.tolist(), strict=True
+            )
+        ]
+
+    def picture(self, image: int | str, *, side: int = 800) -> Image.Image:
+        """An image, given by position or by name, with its boxes drawn. It is scaled to `side` on its longer side."""
+        if not isinstance(side, int) or side < 1:
+            raise InputError(f"side must be a whole number of pixels, at least 1, not {side!r}.")
+        name = image if isinstance(image, str) else self.names[image]
+        source = next((item.source for item in self.findings.images if item.source.name == name), None)
+        if source is None:
+            cause = dict(self.skipped).get(name, "no image has that name; choose from `names`")
+            raise InputError(f"Cannot draw {name}: {cause}.")
+        try:
+            return draw_boxes(source, self[name], side)
+        except UnreadableImageError as error:
+            raise InputError(f"Cannot draw {name}: {error}. Put the image back as it was in the run.") from error
 
     def export(
         self,
