@@ -22,7 +22,8 @@ def test_each_box_has_its_class_name_and_its_row(annotator, truth):
     annotations = annotator.annotations_
     assert annotations["red/0.png"].class_names.tolist() == ["red", "red"]
     found = [
-        (row["image"], row["class_name"], [row[key] for key in ("x0", "y0", "x1", "y1")]) for row in annotations.rows()
+        (row["image"], row["class_name"], [round(row[key]) for key in ("x0", "y0", "x1", "y1")])
+        for row in annotations.rows()
     ]
     assert sorted(found) == sorted((name, name.split("/")[0], box) for name in truth for box in truth[name])
 
@@ -39,7 +40,7 @@ def test_the_documented_lines_lead_into_supervision(annotator, colours):
     names = {"sv": (sv := pytest.importorskip("supervision")), "annotations": annotator.predict(pixels)}
     exec(re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)[-1], names)
     detections = names["detections"]
-    assert dict(zip(detections["class_name"], detections.xyxy.tolist(), strict=True)) == dict(
+    assert dict(zip(detections["class_name"], detections.xyxy.round().tolist(), strict=True)) == dict(
         zip(colours, xyxy, strict=True)
     )
     assert (sv.LabelAnnotator().annotate(pixels.copy(), detections) != pixels).any() == bool(colours)

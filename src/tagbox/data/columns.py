@@ -103,13 +103,13 @@ def _split(cell: str) -> list[str]:
 
 
 def _check_one_reading(column: Column, cells: set[str]) -> None:
-    """Bars may part a keyword from its parents, which never stand alone. Spaces may part tags, if phrases nest."""
+    """Bars may part a keyword from its parents, if neither stands alone. Spaces may part tags, if phrases nest."""
     tags = {tag.casefold() for cell in cells for tag in _split(cell)}
     if len(tags) == 2 and set(map(number, tags)) in ({0, 1}, {-1, 1}) and "no" not in tags:
         raise InputError(f"{column} could be two classes, or one class and background. Make the class its title.")
-    roots = {_split(cell)[0] for cell in cells if re.search(r"\w ?\| ?\w", cell)}
-    if roots and (column.called("hierarchical.*") or roots.isdisjoint(cell.rpartition("|")[2] for cell in cells)):
-        raise InputError(f"'{min(roots)}' could be a tag or only the parent of a keyword. Remove it, or use ; for |.")
+    paths = sorted(_split(cell) for cell in cells if re.search(r"\w ?\| ?\w", cell))
+    if paths and (column.called("hierarchical.*") or all(map(cells.isdisjoint, paths))):
+        raise InputError(f"'{paths[0][0]}' could be a tag or only the parent of a keyword. Remove it, or use ; for |.")
     phrases, uses = {tag for tag in tags if " " in tag}, Counter(" ".join(tags).split())
     if column.called(".*(species|breed).*") or any(len(_split(cell)) > 1 for cell in cells):
         return

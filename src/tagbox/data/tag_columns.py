@@ -58,7 +58,8 @@ def _column(header: dict[int, str], rows: Iterable[dict[int, str]], place: int) 
 
 
 def _named(name: str, columns: Collection[Column]) -> Column:
-    if len(found := [column for column in columns if title_words(column.title) == title_words(name)]) != 1:
+    alike = [column for column in columns if title_words(column.title) == title_words(name)]
+    if len(found := [column for column in alike if column.title == name] or alike) != 1:
         raise InputError(f"'{name}' is not the title of one column. Choose from {', '.join(map(str, columns))}.")
     return found[0]
 
@@ -106,7 +107,8 @@ def _tag_columns(columns: list[Column], path: list[Column]) -> list[Column]:
     if flags := all(map(Column.holds_flags, taken)):
         taken = [one for one in columns if one in taken or _is_the_vehicle(one, taken)]
     kinds = {one.title if one.called(r"column \d+") else title_words(one.title).rstrip("0123456789 ") for one in taken}
-    tags = read_tags(taken) if flags or len(kinds) == 1 else []
+    listed = len(kinds) == 1 and (taken[0].called(TAGS) or None in map(number, taken[0].cells))
+    tags = read_tags(taken) if flags or listed else []
     unclear = [one for one in columns if one not in taken and not (tags and _agrees(one, tags, flags))]
     if unclear or not tags:
         raise InputError(
