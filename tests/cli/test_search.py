@@ -52,7 +52,7 @@ def test_boxes_come_from_a_file(tagbox):
     box = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [0, 0, 96, 96]}
     coco = {"images": [image], "annotations": [box], "categories": [{"id": 1, "name": "thing"}]}
     Path("boxes.json").write_text(json.dumps(coco))
-    assert "1 of them inside" in tagbox("index photos -o photos.index --boxes boxes.json").out
+    assert "1 of them with boxes" in tagbox("index photos -o photos.index --boxes boxes.json").out
 
 
 @pytest.mark.parametrize(

@@ -75,14 +75,14 @@ def _tags_a_file(row: dict[int, str], is_image: Callable[[str], bool]) -> bool:
 
 def _cells(sheet: Any, formulas: Any, stale: bool) -> Iterator[tuple[int, int, str]]:
     """A program that writes a formula stores no result, or a `stale` 0. The question mark makes that value unsure."""
-    spans = {place: (merged.min_row, merged.min_col) for merged in sheet.merged_cells.ranges for place in merged.left}
-    for place in sorted(sheet._cells):  # `iter_rows` would make billions for one coloured cell in the far corner.
-        cell = sheet.cell(*spans.get(place, place))
+    spans = {at: (merged.min_row, merged.min_col) for merged in sheet.merged_cells.ranges for at in merged.left}
+    for line, place in sorted(sheet._cells):  # `iter_rows` would make billions for one coloured cell in the far corner.
+        cell = sheet.cell(*spans.get((line, place), (line, place)))
         blank = cell.data_type == "n" and (cell.value is None or (stale and cell.value == 0))
         if blank and formulas[cell.coordinate].data_type == "f":
-            yield *place, "formula without a stored result?"
+            yield line, place, "formula without a stored result?"
         elif cell.value is not None:
-            yield *place, str(cell.value)
+            yield line, place, str(cell.value)
 
 
 def _rows(cells: Iterable[tuple[int, int, str]]) -> Rows:
