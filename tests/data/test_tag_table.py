@@ -34,7 +34,7 @@ TABLES = {
     "a full stop": PLAIN.replace("01.jpg,cat", "01.jpg,cat."),
     "full-width letters": PLAIN.replace("01.jpg,cat", "01.jpg,\uff43\uff41\uff54"),
     "named background": PLAIN.replace("04.jpg,", "04.jpg,None"),
-    "extra columns": "class_id,class_name,file,fold\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
+    "extra columns": "label,class_name,file,fold\n1,cat,01.jpg,1\n1,cat,a/02.jpg,1\n2,dog,a/02.jpg,0\n"
     "2,dog,é 3.png,1\n,,04.jpg,0",
     "quoted list": "image,tags\n" + LISTS.format('"cat, dog"', ""),
     "list with semicolons": "image,tags\n" + LISTS.format("cat;dog", ""),
@@ -221,7 +221,8 @@ def test_a_guard_against_formulas_is_removed(load, tags_of):
     assert tags_of(load("image,label\n'=1.jpg,'+ve\n", "=1.jpg")) == {"=1.jpg": "+ve"}
 
 
-def test_a_tag_may_have_spaces(load):
+def test_spaces_part_tags_only_when_each_word_is_a_tag(load):
+    assert load("image,tags\n01.jpg,a\n04.jpg,b\n02.jpg,a b\né 3.png,b a\n").classes == ("a", "b")
     assert load("image,tags\n01.jpg,hot dog\n04.jpg,dog\n").classes == ("dog", "hot dog")
 
 
@@ -250,7 +251,7 @@ def test_a_path_may_be_absolute_or_lead_out_of_the_folder(load, tags_of, tmp_pat
         ("image\n01.jpg\n", "which column"),
         ("image,animal,place\n01.jpg,cat,home\n", r"'animal' \(cat\), 'place' \(home\).*--tag-column.*--image-column"),
         ("image,label,class\n01.jpg,cat,pet\n", "'label' .* 'class'"),
-        ("image,label,class_name\n01.jpg,1,cat\n04.jpg,2,dog\n", "'label' .* 'class_name'"),
+        ("image,label,class_name\n01.jpg,1,cat\n04.jpg,2,cat\n", "'class_name' .* 'label'"),
         ("image,label,class_id\n01.jpg,cat,1\n04.jpg,cat,2\n", "'label' .* 'class_id'"),
         ("cat,01.jpg,dog\nowl,04.jpg,dog\n", "'column 3' .* 'column 1'"),
         ("File,Ordner,Species\n02.jpg,a,fox\n02.jpg,b,deer\n", "'Ordner' .* 'Species'"),

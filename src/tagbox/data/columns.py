@@ -82,8 +82,11 @@ def _flagged(columns: Sequence[Column]) -> Iterator[Tags]:
 
 
 def _listed(column: Column) -> Iterator[Tags]:
-    _check_one_reading(column, set(column.cells))
-    for tags in map(_split, column.cells):
+    words, cells = {word for cell in column.cells for word in cell.split()}, column.cells
+    if words <= set(cells) and len(set(cells) - words - {""}) > 1:  # Each word is also a tag on its own.
+        cells = [";".join(cell.split()) for cell in cells]
+    _check_one_reading(column, set(cells))
+    for tags in map(_split, cells):
         unsure = next(filter(_UNSURE.fullmatch, tags), None)
         yield f"has '{unsure}' for a tag; give a class, or nothing for background" if unsure else tags
 

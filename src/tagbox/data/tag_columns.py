@@ -103,6 +103,8 @@ def _tag_columns(columns: list[Column], path: list[Column]) -> list[Column]:
     columns = [one for one in columns if any(cell and not split_suffix(cell)[1] for cell in one.cells)]  # No files.
     columns = [one for one in columns if one not in path and not one.called(_BOOKKEEPING)]
     taken = [one for one in columns if not one.called(_CIRCUMSTANCE, _PRESENCE, _VERDICT, "count|column 1")]
+    numbered = [one for one in taken if one.called(TAGS) and None not in map(number, one.cells)]
+    taken = [one for one in taken if one not in numbered] if _has_names(taken) else taken
     taken = taken or [one for one in columns if one.called(TAGS)]
     if flags := all(map(Column.holds_flags, taken)):
         taken = [one for one in columns if one in taken or _is_the_vehicle(one, taken)]
@@ -117,6 +119,10 @@ def _tag_columns(columns: list[Column], path: list[Column]) -> list[Column]:
             f"The images seem to be in '{path[-1].title}'; if not, give --image-column."
         )
     return taken
+
+
+def _has_names(columns: list[Column]) -> bool:
+    return any(one.called(TAGS) and None in map(number, one.cells) for one in columns)
 
 
 def _is_the_vehicle(column: Column, flags: list[Column]) -> bool:

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ class Review:
 
     def boxes(self, name: str) -> Boxes:
         """An image's boxes as now proposed. Learning changes neither the person's, nor those of the last `next`."""
-        return self._shown(name).image.found.boxes
+        return replace(self._shown(name).image.found.boxes, classes=self.classes)
 
     def submit(self, name: str, boxes: Boxes) -> None:
         """Record all of an image's boxes, which are on disk when this returns. A tag without a box is removed."""
