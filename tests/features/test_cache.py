@@ -60,6 +60,25 @@ def test_trimming_drops_what_was_used_longest_ago(cache):
     assert notes.exists()
 
 
+def test_the_limit_holds_for_several_writers_with_few_walks(cache, monkeypatch):
+    files, walks, limit = FeatureCache.files, [], 4_000_000
+    monkeypatch.setattr(FeatureCache, "files", lambda self: walks.append(self) or files(self))
+    for number in range(150):
+        writer = FeatureCache(cache.folder)
+        writer.write(str(number), {"values": np.zeros(40_000, np.uint8)})
+        writer.keep_within(limit, spare_since=float("inf"))
+        assert sum(status.st_size for _, status in files(cache)) <= limit
+    assert len(walks) < 10
+    assert len(list(files(cache))) > 85
+
+
+def test_a_cache_that_was_never_counted_is_trimmed_too(cache):
+    cache.write("key", {"values": np.zeros(40_000, np.uint8)})
+    cache.write("other", ARRAYS)
+    cache.keep_within(30_000, spare_since=float("inf"))
+    assert cache.read("key") is None
+
+
 @pytest.mark.parametrize("text", ["lots", "inf", "nan"])
 def test_a_limit_that_is_no_number_is_named(monkeypatch, text):
     monkeypatch.setenv("TAGBOX_CACHE_GB", text)

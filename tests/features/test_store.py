@@ -13,6 +13,7 @@ from tagbox.data.images import Skipped
 from tagbox.data.sources import image_sources
 from tagbox.features import store as store_module
 from tagbox.features.cache import FeatureCache
+from tagbox.features.memory import Memory
 from tagbox.features.store import FeatureStore
 
 
@@ -116,6 +117,37 @@ def test_an_entry_that_a_run_only_loads_is_its_own_too(store, photos, monkeypatc
     store.load(image, again := Shade())
     store.describe_more([image], [Shade(key="zoomed")])
     assert (store.load(image, again)["shade"], again.seen, len(list(store.cache.files()))) == (10, [], 2)
+
+
+def test_a_file_that_is_given_again_costs_no_walk_through_the_cache(store, photos, monkeypatch):
+    store.describe(image_sources(photos), [Shade()])
+    monkeypatch.delattr(FeatureCache, "files")
+    again = FeatureStore(FeatureCache(store.cache.folder)).describe(image_sources(photos), [describer := Shade()])
+    assert (len(again), describer.seen) == (2, [])
+
+
+def frames(count):
+    return image_sources([np.full((30, 60), shade, np.uint8) for shade in range(count)])
+
+
+def test_a_loop_of_frames_writes_nothing(store, monkeypatch):
+    monkeypatch.setattr(store_module, "MEMORY", Memory(200))
+    whole, detail = Shade(), Shade(key="detail")
+    for shade, frame in enumerate(frames(20)):
+        (image,) = store.describe([frame], [whole])
+        store.describe_more([region := image.crop(np.array([0, 0, 9, 9]))], [detail])
+        assert store.load(image, whole)["shade"] == store.load(region, detail)["shade"] == shade
+    assert (len(whole.seen), len(detail.seen), store.cache.folder.exists()) == (20, 20, False)
+
+
+def test_more_frames_than_memory_holds_are_described_once_for_later_runs_too(store, monkeypatch):
+    monkeypatch.setattr(store_module, "MEMORY", memory := Memory(200))
+    images = store.describe(frames(20), [describer := Shade()])
+    later = FeatureStore(store.cache)
+    assert [later.load(image, describer)["shade"] for image in images] == list(range(20))
+    later.describe(frames(20), [describer])
+    assert len(describer.seen) == len(memory.entries) + len(list(store.cache.files())) == 20
+    assert 0 < memory.size <= 200
 
 
 @dataclass
