@@ -1,15 +1,17 @@
 """Running one function over many items on all cores."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import lru_cache
 
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from tagbox.core.overrides import SharedOverride
 
-single_threaded_blas = SharedOverride(lambda: threadpool_limits(1, user_api="blas"))
+single_threaded_blas = SharedOverride(lambda: _pools().limit(limits=1, user_api="blas"))
 """Holds BLAS to one thread, for work that is spread over threads already or has only small products."""
 BATCHES_A_CORE = 8
 
@@ -21,8 +23,18 @@ def core_count() -> int:
     return int(joblib.cpu_count())
 
 
+def _pools() -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, and only an import brings new ones."""
+    return _find_pools(len(sys.modules))
+
+
+@lru_cache(1)
+def _find_pools(_modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def _limit_large_pools() -> AbstractContextManager[object]:
-    pools, cores = ThreadpoolController(), core_count()
+    pools, cores = _pools(), core_count()
     large = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > cores]
     limit: AbstractContextManager[object] = pools.select(filepath=large).limit(limits=cores)
     return limit

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
+from itertools import chain, islice
 from typing import ClassVar, Protocol
 
-from tagbox.compute.threads import gpu_threads, parallel_map, pools_within_quota
+from tagbox.compute.threads import core_count, gpu_threads, parallel_map, pools_within_quota
 from tagbox.errors import InputError, TagboxError
+from tagbox.networks.runtime import cores_a_call
 
 
 class Workers(Protocol):
@@ -25,13 +28,24 @@ class Workers(Protocol):
 
 @dataclass(frozen=True)
 class Threads:
-    """Workers in this process: `count` threads, or one a core."""
+    """Workers in this process: `count` threads, or one a core.
+
+    Items that are too few to give each core one, such as a single frame, share all cores inside the networks.
+    """
 
     count: int | None = None
     remote: ClassVar[bool] = False
 
     def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        return parallel_map(function, items, self.count)
+        rest, threads = iter(items), self.count or core_count()
+        first = list(islice(rest, threads))
+        cores = threads if len(first) < threads else 1
+        return parallel_map(partial(_on_cores, cores, function), chain(first, rest), threads)
+
+
+def _on_cores[T, R](cores: int, function: Callable[[T], R], item: T) -> R:
+    cores_a_call.set(cores)  # The thread ends with its map, so nothing is restored.
+    return function(item)
 
 
 @contextmanager

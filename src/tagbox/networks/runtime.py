@@ -3,8 +3,10 @@
 import os
 import threading
 import zlib
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,12 +22,14 @@ GRAPH_VERSION = 3
 POSITION_GRID = 37
 TOWERS = {DINOV2: "dinov2", OWLVIT: "owlvit_image", RESNET: "resnet"}
 
+cores_a_call: ContextVar[int] = ContextVar("cores_a_call", default=1)
+"""How many cores this thread's calls of a network use. The values are the same for any number."""
 _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
 class OnnxBackend:
-    """The CPU backend. Each call uses one core, which wastes less than splitting an image over several."""
+    """The CPU backend. One core to each image wastes less than splitting an image over several."""
 
     int8: bool = True
 
@@ -35,7 +39,9 @@ class OnnxBackend:
         return f"onnx {GRAPH_VERSION} {f'int8 {_onnxruntime().__version__}' if self.int8 else 'float32'}"
 
     def load(self, checkpoint: Checkpoint) -> None:
-        self._session(checkpoint)
+        """The first call opens the session, since only then is its number of cores known."""
+        with _loading:
+            _prepare_graph(TOWERS[checkpoint], checkpoint, int8=self.int8)
 
     def dinov2(self, rgb: Pixels) -> Tokens:
         down, across = (_resampler(side // DINOV2.patch) for side in rgb.shape[:2])
@@ -53,17 +59,18 @@ class OnnxBackend:
 
     def _session(self, checkpoint: Checkpoint) -> Any:
         with _loading:
-            return _shared_session(TOWERS[checkpoint], checkpoint, int8=self.int8)
+            return _shared_session(TOWERS[checkpoint], checkpoint, int8=self.int8, cores=cores_a_call.get())
 
 
-def open_session(tower: str, checkpoint: Checkpoint, *, int8: bool) -> Any:
-    """A session for a function of `towers`. A graph that is missing from the cache, or damaged, is built."""
+def open_session(tower: str, checkpoint: Checkpoint, *, int8: bool, cores: int = 1) -> Any:
+    """A session for a function of `towers`."""
     onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = cores
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # The next network needs the cores.
     options.enable_mem_pattern = False  # It would keep a plan for every shape of image.
-    stem = f"{tower}-{checkpoint.revision[:8]}-v{GRAPH_VERSION}-{'int8' if int8 else 'float32'}"
-    return onnxruntime.InferenceSession(_graph_bytes(stem, tower, int8), options, providers=["CPUExecutionProvider"])
+    path = _graph_file(tower, checkpoint, int8=int8)  # Given bytes, a session would hold them for good.
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 _shared_session = cache(open_session)
@@ -79,19 +86,33 @@ def _onnxruntime() -> Any:
     return onnxruntime
 
 
-def _graph_bytes(stem: str, tower: str, int8: bool) -> bytes:
-    """The file's name holds its checksum, since damaged weights would load and give wrong features."""
+def _graph_file(tower: str, checkpoint: Checkpoint, *, int8: bool) -> Path:
+    """A graph that is missing from the cache, or damaged, is built.
+
+    The file's name holds its checksum, since damaged weights would load and give wrong features.
+    """
     folder = cache_folder() / "models"
+    stem = f"{tower}-{checkpoint.revision[:8]}-v{GRAPH_VERSION}-{'int8' if int8 else 'float32'}"
     for path in folder.glob(f"{stem}-*.onnx"):
-        graph = path.read_bytes()
-        if path.stem == f"{stem}-{zlib.crc32(graph):08x}":
-            return graph
+        if path.stem == f"{stem}-{_checksum(path):08x}":
+            return path
     from tagbox.networks import towers
 
     graph = bytes(getattr(towers, tower)(int8=int8))
-    with atomic_path(folder / f"{stem}-{zlib.crc32(graph):08x}.onnx") as partial:
-        partial.write_bytes(graph)
-    return graph
+    with atomic_path(path := folder / f"{stem}-{zlib.crc32(graph):08x}.onnx") as unfinished:
+        unfinished.write_bytes(graph)
+    return path
+
+
+_prepare_graph = cache(_graph_file)
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        for chunk in iter(partial(file.read, 2**18), b""):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
 
 
 def _cut(rgb: Pixels, patch: int) -> Pixels:
