@@ -67,7 +67,7 @@ def open_session(tower: str, checkpoint: Checkpoint, *, int8: bool, cores: int =
     onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cores
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # The next network needs the cores.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # It wastes a busy machine's cores.
     options.enable_mem_pattern = False  # It would keep a plan for every shape of image.
     path = _graph_file(tower, checkpoint, int8=int8)  # Given bytes, a session would hold them for good.
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
