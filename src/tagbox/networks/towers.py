@@ -71,9 +71,9 @@ def resnet(*, int8: bool) -> bytes:
     """From a batch of images to their layers 2 and 3. The convolutions are in float32 either way."""
     weights = Weights(RESNET.fetch("model.safetensors"))
     graph = Graph({"pixels": (np.uint8, 4)}, int8=int8, epsilon=1e-5)
-    mean, deviation = (255 * np.array(values, np.float32) for values in (RESNET.mean, RESNET.deviation))
-    x = graph.op("Div", graph.op("Sub", graph.op("Cast", "pixels", to=TensorProto.FLOAT), mean), deviation)
-    x, pads = graph.op("Transpose", x, perm=[0, 3, 1, 2]), np.repeat(STEM_PADDING, 2).tolist()
+    mean, deviation = (255 * np.array(values, np.float32)[:, None, None] for values in (RESNET.mean, RESNET.deviation))
+    x = graph.op("Cast", graph.op("Transpose", "pixels", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
+    x, pads = graph.op("Div", graph.op("Sub", x, mean), deviation), np.repeat(STEM_PADDING, 2).tolist()
     x = graph.op("Relu", graph.op("Conv", x, *weights.convolution("conv1", "bn1"), strides=[2, 2], pads=pads))
     x, layers = graph.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), []
     for layer, stride in (("layer1", 1), ("layer2", 2), ("layer3", 2)):
