@@ -180,6 +180,13 @@ def test_a_region_is_described_as_a_crop_of_the_upright_original_would_be(store,
     assert np.abs(arrays["rgb"] - np.asarray(expected.resize(arrays["rgb"].shape[1::-1]), int)).mean() < 3
 
 
+def test_a_picture_in_memory_is_described_as_its_file_is(store, turned, tmp_path):
+    turned[1].save(tmp_path / "upright.png")
+    from_file, from_memory = store.describe(image_sources([tmp_path / "upright.png", np.array(turned[1])]), [Pixels()])
+    for box in ([0, 0, 320, 200], [30, 20, 90, 50]):
+        np.testing.assert_equal(*(store.load(each.crop(np.array(box)), Pixels()) for each in (from_file, from_memory)))
+
+
 def test_a_small_region_has_the_originals_own_pixels(store, turned):
     image, upright = turned
     arrays = store.load(image.crop(np.array([300.5, -4, 330, 10.2])), Pixels())
