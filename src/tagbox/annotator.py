@@ -29,6 +29,7 @@ from tagbox.runner.model import Model
 from tagbox.runner.predicting import predict_images
 from tagbox.runner.prompts import prompts_by_label
 from tagbox.runner.runner import Runner, open_runner
+from tagbox.runner.screening import describe_dataset
 
 log = logging.getLogger(__name__)
 
@@ -110,13 +111,16 @@ class Annotator:
         history = History(None if output is None else Path(output).expanduser().resolve())
         if history.folder:
             finish_interrupted(history.folder)
+        files, rounds = _files(boxes, dataset), None if self.rounds is None else int(self.rounds)
+        if not dataset.classes:
+            dataset = _with_drawn_classes(dataset, history.drawn_classes(files))
+        if history.folder:
             dataset = _continued(dataset, list(read_summary(history.folder).get("classes", ())))
         prompts = prompts_by_label({} if self.prompts is None else self.prompts, dataset.classes, self.method)
-        files, rounds = _files(boxes, dataset), None if self.rounds is None else int(self.rounds)
         with open_runner(self.method, self.device, self.ray, self.settings) as runner:
-            images = runner.describe(dataset.images)
+            images, screening = describe_dataset(runner, dataset, int(self.random_state))
             job = Job(dataset, images, self.method, self.settings, rounds, int(self.random_state), prompts)
-            return self._learn(runner, job, history, files)
+            return self._learn(runner, replace(job, screening=screening), history, files)
 
     def refit(self, boxes: KnownBoxes | None = None) -> Self:
         """Add `boxes` to the corrections and learn again, from the features that `fit` holds in memory.
@@ -129,16 +133,19 @@ class Annotator:
         if files:
             self.history_.handouts.append(Handout.of(self.annotations_.findings))
         with open_runner(job.method, self.device, self.ray, job.settings) as runner:
-            return self._learn(runner, job, self.history_, files, self.fit_.state)
+            return self._learn(runner, job, self.history_, files, self.fit_)
 
-    def predict(self, images: Images | Dataset, *, exclude: Iterable[PathLike] = ()) -> Annotations:
+    def predict(
+        self, images: Images | Dataset, *, exclude: Iterable[PathLike] = (), false_alarms: float | None = None
+    ) -> Annotations:
         """Box the learned classes in untagged images. An image that shows none gets no box.
 
         Args:
             images: A folder, a file, a Pillow image, an RGB array, or a sequence of those.
             exclude: Subfolders to pass over.
+            false_alarms: The share of the images without a class that may get a box of it. More gives fewer misses.
         """
-        model = self._fitted()
+        model = self._fitted().allowing(false_alarms)
         sources = images.images if isinstance(images, Dataset) else image_sources(images, exclude)
         with open_runner(model.method, self.device, self.ray) as runner:
             return _annotations(predict_images(runner, model, runner.describe(sources, model)), sources)
@@ -156,10 +163,13 @@ class Annotator:
         annotator.model_ = model
         return annotator
 
-    def _learn(self, runner: Runner, job: Job, history: History, files: list[BatchFile], state: Any = None) -> Self:
-        batches = history.add(files, job.images.files, job.dataset.classes) if files else []
+    def _learn(
+        self, runner: Runner, job: Job, history: History, files: list[BatchFile], earlier: Fit | None = None
+    ) -> Self:
+        batches = history.add(files, job.images.files, job.dataset.classes, job.dataset.unsorted) if files else []
         record = history.record()
-        fit = fit_job(runner, corrected_job(job, record), state)
+        job = corrected_job(job, record)
+        fit = fit_job(runner, job, earlier and earlier.state_for(job))
         warnings = [*fit.findings.warnings, *(warning for batch in batches for warning in batch.warnings)]
         findings = corrected_findings(replace(fit.findings, warnings=warnings), record)
         self.fit_, self.model_, self.history_, self.batches_ = fit, fit.model, history, batches
@@ -178,11 +188,22 @@ class Annotator:
         for name, value in (("rounds", self.rounds or 0), ("random_state", self.random_state)):
             if not isinstance(value, Integral) or not 0 <= int(value) < 2**32:
                 raise InputError(f"{name} must be a whole number from 0 to {2**32 - 1}, not {value!r}.")
-        learnable(dataset.tags, dataset.classes)
+        if not dataset.unsorted:  # Else boxes may add tags.
+            learnable(dataset.tags, dataset.classes)
 
 
 def _files(boxes: KnownBoxes | None, dataset: Dataset) -> list[BatchFile]:
     return [] if boxes is None else list(read_batches(boxes, (image.name for image in dataset.images)))
+
+
+def _with_drawn_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
+    """For unsorted images where no tag names a class."""
+    if not classes:
+        raise InputError(
+            "No image is tagged or boxed, so there is nothing to learn. Put a few photos of each class in a folder "
+            "of its name, or draw their boxes in about three photos and give that file to --boxes."
+        )
+    return replace(dataset, classes=classes, tags=np.zeros((len(dataset), len(classes)), bool))
 
 
 def _continued(dataset: Dataset, earlier: Sequence[str]) -> Dataset:

@@ -14,6 +14,10 @@ def annotate(
     background: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Photos that show none of the classes. May be repeated.")
     ] = None,
+    unsorted: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Photos that may show any class or none, to predict. May be repeated."),
+    ] = None,
     label: Annotated[str | None, typer.Option(metavar="NAME", help="The one class that all of IMAGES shows.")] = None,
     tags: Annotated[Path | None, typer.Option(metavar="TABLE", help="A CSV, TSV or xlsx of images and tags.")] = None,
     image_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of images in TABLE.")] = None,
@@ -43,14 +47,16 @@ def annotate(
     from tagbox.data.dataset import Dataset
     from tagbox.output.annotations import ANNOTATIONS, check_preview
     from tagbox.output.folder import check_output
+    from tagbox.output.history import boxed_unsorted
     from tagbox.runner.prompts import parse_prompts
 
     _check_formats(formats)
-    check_output(output, ANNOTATIONS, inputs=[images, *(background or ())])
+    check_output(output, ANNOTATIONS, inputs=[images, *(background or ()), *(unsorted or ())])
     check_preview(output, bool(sample))
     dataset = Dataset.from_folder(
         images,
         background=background,
+        unsorted=unsorted,
         label=label,
         tags=tags,
         image_column=image_column,
@@ -58,7 +64,7 @@ def annotate(
         exclude=[output],
     )
     if sample:
-        dataset = dataset.sample(sample, seed)
+        dataset = dataset.sample(sample, seed, keep=boxed_unsorted(dataset, boxes or (), output))
     print_dataset(dataset)
     prompts = parse_prompts(prompt or (), dataset.classes)
     annotator = Annotator(method, prompts=prompts, rounds=rounds, random_state=seed, device=device, ray=ray)
@@ -73,6 +79,10 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model.tagbox that `annotate` wrote.")],
     images: Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of untagged photos, or one photo.")],
     output: Output,
+    false_alarms: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="How many of the photos without a class may get its box. By default 0.02."),
+    ] = None,
     formats: Formats = None,
     device: Device = "auto",
     ray: Ray = None,
@@ -86,7 +96,7 @@ def predict(
     _check_formats(formats)
     annotator = Annotator.load(model, device=device, ray=ray)
     check_output(output, PREDICTIONS, inputs=[images])
-    annotations = annotator.predict(images, exclude=[output])
+    annotations = annotator.predict(images, exclude=[output], false_alarms=false_alarms)
     print_outcome(annotations.save(output, formats or (), settings={"model": str(model)}).findings, output)
 
 

@@ -17,12 +17,13 @@ MOST_LISTED = 5
 
 def print_dataset(dataset: Dataset) -> None:
     """The classes and counts as they were understood."""
-    background = int((~dataset.tags.any(1)).sum())
-    out.print(f"Found {plural(len(dataset), 'image')} and {plural(len(dataset.classes), 'class')}.")
+    classes = plural(len(dataset.classes), "class") if dataset.classes else "no tag, so your boxes name the classes"
+    out.print(f"Found {plural(len(dataset), 'image')} and {classes}.")
     if columns := dataset.columns:
         out.print(f"Took the images from {_listed(columns.images)} and the tags from {_listed(columns.tags)}.")
     counts = dataset.tags.sum(0)
-    print_table(["Class", "Images"], [*zip(dataset.classes, counts, strict=True), ("(background)", background)])
+    rows = [*zip(dataset.classes, counts, strict=True), ("(background)", dataset.is_background.sum())]
+    print_table(["Class", "Images"], rows + [("(unsorted)", len(dataset.unsorted))] * bool(dataset.unsorted))
     for name, count in zip(dataset.classes, counts, strict=True):
         if count == len(dataset):
             out.print(f"Every image shows '{name}'. Photos without it (--background) would give better boxes.")
@@ -51,13 +52,24 @@ def print_batches(batches: Sequence[Batch], findings: Findings) -> None:
 
 def print_outcome(findings: Findings, folder: Path) -> None:
     """The counts of each class, what needs a look, and where to look."""
-    counts = findings.counts()
+    counts, waiting = findings.counts(), findings.waiting()
     rows = [
-        (item.name, count.boxed, count.boxes, _quality(item, estimate))
+        (item.name, count.boxed, count.boxes, _percent(item, estimate), _percent(item, item.misses))
         for item, count, estimate in zip(findings.classes, counts, findings.estimates(), strict=True)
     ]
-    print_table(["Class", "Images with a box", "Boxes", "Likely right"], rows)
+    header = ["Class", "Images with a box", "Boxes", "Likely right"]
+    header += ["Expected misses"] * bool(findings.predicted or waiting)
+    print_table(header, [row[: len(header)] for row in rows])
     out.print()
+    if waiting:
+        boxed = sum(bool(image.kept.any()) for image in waiting)
+        out.print(f"Predicted the boxes of {plural(len(waiting), 'unsorted image')}, and found some in {boxed:,}.")
+    if waiting and (few := [item.name for item in findings.classes if item.by_box_score]):
+        out.print(
+            f"Few images are known to lack {_listed(few)}, so no unsorted one counts as background until reviewed."
+        )
+    if screened := sum(image.screened for image in findings.images):
+        out.print(f"{plural(screened, 'background image')} looked like no class at a glance, and got no closer look.")
     if unsure := findings.unsure():
         out.print(
             f"Many boxes of {_listed(unsure)} may be wrong. Draw a few boxes, in about five images a class, "
@@ -75,8 +87,8 @@ def print_outcome(findings: Findings, folder: Path) -> None:
     out.print(f"To correct them, run: tagbox review {shlex.quote(str(folder))}")
 
 
-def _quality(item: ClassFindings, estimate: float | None) -> str:
-    return "unresolved" if item.unresolved else "-" if estimate is None else f"{estimate:.0%}"
+def _percent(item: ClassFindings, share: float | None) -> str:
+    return "unresolved" if item.unresolved else "-" if share is None else f"{share:.0%}"
 
 
 def _listed(names: Sequence[str]) -> str:

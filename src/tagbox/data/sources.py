@@ -26,7 +26,9 @@ _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volum
 logger = logging.getLogger(__name__)
 
 
-def image_sources(images: Images, exclude: Iterable[PathLike] = ()) -> tuple[ImageSource, ...]:
+def image_sources(
+    images: Images, exclude: Iterable[PathLike] = (), *, may_be_empty: bool = False
+) -> tuple[ImageSource, ...]:
     """Untagged input as sources with distinct names.
 
     Args:
@@ -34,6 +36,7 @@ def image_sources(images: Images, exclude: Iterable[PathLike] = ()) -> tuple[Ima
             A folder's images are named by their path within it, files by their path within the folder that they
             share, and pictures in memory by their place: `0000.png`, `0001.png`...
         exclude: Subfolders to pass over.
+        may_be_empty: Whether no image at all is allowed.
     """
     if isinstance(images, Mapping):
         sources = [ImageSource(str(name), _content(item)) for name, item in images.items()]
@@ -41,7 +44,7 @@ def image_sources(images: Images, exclude: Iterable[PathLike] = ()) -> tuple[Ima
         single = isinstance(images, str | os.PathLike | Image.Image | ImageSource) or not isinstance(images, Iterable)
         single = single or (isinstance(images, np.ndarray) and images.ndim < 4)
         sources = _named([images] if single else list(images), tuple(exclude))  # type: ignore[arg-type]
-    if not sources:
+    if not sources and not may_be_empty:
         raise InputError("No images were given.")
     return tuple(_distinct(sources))
 

@@ -17,6 +17,7 @@ _CLEARLY_BACKGROUND = frozenset(
     | {"empty", "blank", "no object", "no objects", "no defect", "no defects", "defect free", "no finding"}
 )
 _USUALLY_BACKGROUND = frozenset({"good", "ok", "okay", "normal", "no", "other", "others", "clutter", "absent"})
+_UNSORTED = frozenset({"unsorted", "unlabeled", "unlabelled"})
 _WRAPPERS = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)( ?(set|data|images|\d{4}))?|images|imgs|jpegimages")
 _PADDING = re.compile(r"^\d+[. ]+| (images?|imgs|photos|pictures|samples|examples)$")
 _NEGATION = re.compile(r"(?:not?|non|without) ?(.+)")
@@ -40,6 +41,16 @@ def tag_key(tag: str) -> str:
 def means_background(tag: str) -> bool:
     """Whether this is one of the usual names for images without an object."""
     return _core(tag) in _CLEARLY_BACKGROUND or _core(tag) in _USUALLY_BACKGROUND
+
+
+def means_unsorted(tag: str) -> bool:
+    """Whether this is one of the usual names for images that nobody has looked at."""
+    return _core(tag) in _UNSORTED
+
+
+def in_unsorted_folder(name: str, label: str | None) -> bool:
+    """Whether an image's top folder has such a name, and `label` does not make a class of it."""
+    return means_unsorted(top := _top(name)) and words(top) != words(label or "")
 
 
 def _core(tag: str) -> str:
@@ -77,7 +88,7 @@ def tags_from_label(names: Iterable[str], label: str) -> Tagging:
     """Every image is of the class `label`, except those in a background folder at the top."""
     if not tidy(label):
         raise InputError("The label is empty. Give the name of what the images show.")
-    tops = {name: "".join(_folders(name)[:1]) for name in names}
+    tops = {name: _top(name) for name in names}
     return {
         name: set() if means_background(top) and words(top) != words(label) else {label} for name, top in tops.items()
     }
@@ -98,6 +109,10 @@ def tags_from_folders(names: Sequence[str], root: Path) -> tuple[Tagging, list[S
 
 def _folders(name: str) -> list[str]:
     return [part for part in name.split("/")[:-1] if words(part) and not is_wrapper(part)]
+
+
+def _top(name: str) -> str:
+    return "".join(_folders(name)[:1])
 
 
 def _folder_tags(folders: list[str], root: Path) -> set[str]:

@@ -6,6 +6,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from tagbox.core.arrays import Floats, Ints, Mask
+from tagbox.learning.thresholds import PresenceScores
 
 FEWEST_TO_JUDGE = 4
 """With fewer held-out images on either side, a poor ranking is no evidence against the class."""
@@ -13,7 +14,6 @@ CONVINCING_AUC = 0.75
 """A small class cannot reach significance easily, so a ranking this good passes at any size."""
 CHANCE_SIGMAS = 2.33
 """Chance does better than this one time in a hundred."""
-FALSE_ALARM_SHARE = 0.01
 FEWEST_AUC_FOR_STRAYS = 0.8
 """Under a weaker model, a negative that scores high is more likely a false alarm than a missing tag."""
 
@@ -24,9 +24,14 @@ class Verdict:
 
     auc: float | None = None
     unresolved: str | None = None
-    threshold: float | None = None
+    scores: PresenceScores | None = None
     negatives: int = 0
     doubted: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @property
+    def threshold(self) -> float | None:
+        """For the default share of false alarms."""
+        return self.scores.threshold() if self.scores else None
 
 
 def judge(held_out: Floats, tagged: Mask, trust: Floats, trained: Floats) -> Verdict:
@@ -41,15 +46,12 @@ def judge(held_out: Floats, tagged: Mask, trust: Floats, trained: Floats) -> Ver
     (positives, negatives), auc = _sides(held_out, tagged), held_out_auc(held_out, tagged)
     if auc is None:
         basis = positives if len(positives) else trained[np.isfinite(trained)]
-        return Verdict(threshold=presence_threshold(basis, negatives), negatives=len(negatives))
+        return Verdict(scores=PresenceScores.of(basis, negatives), negatives=len(negatives))
     if not beats_chance(held_out, tagged):
         cause = f"its model does no better than chance on held-out images (AUC {auc:.2f}, where chance is 0.50)"
         return Verdict(auc, cause, negatives=len(negatives))
-    if auc >= FEWEST_AUC_FOR_STRAYS:
-        threshold = presence_threshold(positives, _without_strays(negatives, positives))
-    else:
-        threshold = presence_threshold(positives, negatives)
-    return Verdict(auc, None, threshold, len(negatives), _doubted(trust, tagged))
+    clean = _without_strays(negatives, positives) if auc >= FEWEST_AUC_FOR_STRAYS else negatives
+    return Verdict(auc, None, PresenceScores.of(positives, clean), len(negatives), _doubted(trust, tagged))
 
 
 def held_out_auc(held_out: Floats, tagged: Mask) -> float | None:
@@ -81,20 +83,6 @@ def beats_chance(held_out: Floats, tagged: Mask) -> bool:
     """Whether a class is resolved. With too few held-out images to tell, it is."""
     auc, sizes = held_out_auc(held_out, tagged), map(len, _sides(held_out, tagged))
     return auc is None or auc >= min(CONVINCING_AUC, 0.5 + CHANCE_SIGMAS * _chance_deviation(*sizes))
-
-
-def presence_threshold(positives: Floats, negatives: Floats) -> float:
-    """The presence that a new image must exceed.
-
-    It is the conformal quantile of the negatives (their maximum, if they are few), moved halfway to the weakest
-    positives if there is a gap. Without negatives, it lets in what looks as good as the weakest positives.
-    """
-    weakest = float(np.quantile(positives, 0.05)) if len(positives) else 0.0
-    if not len(negatives):
-        return float(np.nextafter(weakest, -np.inf))
-    rank = min(ceil((len(negatives) + 1) * (1 - FALSE_ALARM_SHARE)), len(negatives))
-    strongest = float(np.sort(negatives)[rank - 1])
-    return max(strongest, (strongest + weakest) / 2)
 
 
 def _sides(held_out: Floats, tagged: Mask) -> tuple[Floats, Floats]:

@@ -163,6 +163,7 @@ def export_output(
     findings, history = read_findings(output, images), History(output.resolve())
     file, manifest = output / "annotations.json", read_manifest(output)
     if manifest and not manifest.files[file.name].matches(file):  # Edits made by hand are corrections too.
-        history.add([(file, read_boxes(file))], findings.images, [item.name for item in findings.classes])
+        unsorted = {image.source.name for image in findings.waiting()}
+        history.add([(file, read_boxes(file))], findings.images, [item.name for item in findings.classes], unsorted)
     export = export_findings(corrected_findings(findings, history.record()), folder, options, output)
     return len(findings.images) - len(export.left_out)

@@ -1,17 +1,20 @@
 """The corrections and handouts that a run knows: those of its output folder, and those not yet stored there."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 from tagbox.core.boxes import BoxSet
 from tagbox.core.files import OUTPUT_MARKER
+from tagbox.data.dataset import Dataset
 from tagbox.data.sources import PathLike
+from tagbox.data.tags import tag_key, tidy
 from tagbox.errors import InputError
 from tagbox.features.store import Described
 from tagbox.formats.batches import batches
+from tagbox.formats.matching import match_names
 from tagbox.formats.reading import read_boxes
 from tagbox.output.handouts import HandedImage, Handout, add_handouts, read_handouts
 from tagbox.output.importing import Batch, import_batch
@@ -50,8 +53,24 @@ class History:
         """The folder's record as it is now, and then what waits."""
         return Record([*(read_record(self.folder).acts if self.folder else ()), *self.acts])
 
+    def drawn_classes(self, files: Sequence[BatchFile]) -> tuple[str, ...]:
+        """The classes that have a box in the record or in `files`, sorted, each in its first spelling."""
+        names = [name for name, _ in self.drawn(files)]
+        return tuple(sorted({tag_key(name): tidy(name) for name in reversed(names)}.values()))
+
+    def drawn(self, files: Sequence[BatchFile]) -> Iterator[tuple[str, str]]:
+        """The class and the image of the boxes in the record and in `files`, by the names that they have there."""
+        acts = [*self.record().acts, *(act for path, _ in files if path for act in _carried(path, ()))]
+        yield from ((name, act.image) for name, rows, act in Record(acts).standing.values() if rows)
+        for _, file in files:
+            yield from ((file.classes[label], image.name) for image in file.images for label in image.boxes.labels)
+
     def add(
-        self, files: Iterable[BatchFile], images: Iterable[Described | ImageFindings], classes: Sequence[str]
+        self,
+        files: Iterable[BatchFile],
+        images: Iterable[Described | ImageFindings],
+        classes: Sequence[str],
+        unsorted: Collection[str] = (),
     ) -> list[Batch]:
         """Import batches, all or none. Each is also compared with the handouts of the output folders around it."""
         current = {image.source.name: HandedImage(image.digest, image.size_wh, {}) for image in images}
@@ -63,7 +82,7 @@ class History:
                     others[folder] = [handout for handout in read_handouts(folder) if not handout.batch]
             carried, source = (_carried(path, acts), path.resolve().name) if path else ([], "boxes")
             handouts = [*chain.from_iterable(others.values()), *known]
-            batch = import_batch(file, source, current, classes, Record(acts + carried), handouts)
+            batch = import_batch(file, source, current, classes, Record(acts + carried), handouts, unsorted)
             batch.acts[:0] = carried
             if not (batch.acts or batch.repeated or (path and (path / SOURCES).exists())):
                 batch.warnings.append(f"{source} teaches nothing: no box in it is newly drawn, confirmed or deleted.")
@@ -103,6 +122,15 @@ class History:
 
     def _all_handouts(self) -> list[Handout]:
         return [*(read_handouts(self.folder) if self.folder else ()), *self.handouts]
+
+
+def boxed_unsorted(dataset: Dataset, boxes: KnownBoxes, output: Path) -> frozenset[str]:
+    """The unsorted images that have a box in `boxes` or in the record of `output`. A sample must not lose them."""
+    if not dataset.unsorted:
+        return frozenset()
+    names = [image.name for image in dataset.images]
+    drawn = History(output).drawn(list(read_batches(boxes, names)))
+    return dataset.unsorted.intersection(match_names((image for _, image in drawn), names).values())
 
 
 def _output_folders(path: Path) -> Iterator[Path]:

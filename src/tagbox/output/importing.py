@@ -4,7 +4,7 @@ The unit is one class in one image.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,8 +52,9 @@ def import_batch(
     classes: Sequence[str],
     record: Record,
     handouts: Sequence[Handout],
+    unsorted: Collection[str] = (),
 ) -> Batch:
-    """The acts that `file` adds to the record, for the `current` images and their `classes`."""
+    """The acts that `file` adds to the record, for the `current` images, of which some are `unsorted`."""
     _check_classes(file, source, classes)
     groups, digest = defaultdict[str, list[BoxedImage]](list), short_digest(file)
     for listed in file.images:
@@ -70,6 +71,9 @@ def import_batch(
             # A file says nothing of a class that it does not list, unless the tool offered it in a finished task.
             keys = list(dict.fromkeys(map(tag_key, (*file.classes, *base.classes * image.submitted))))
             own = {key: claim for key in keys if (claim := _claim(image, key, origin, handouts, source))}
+            if image.name in unsorted and any(claim.changed for claim in own.values()):
+                # With no tag to rule a class out, work on the image says that those without a box are absent.
+                own = {key: _Claim([], changed=False, confirmed=True) for key in keys if key not in image.boxes} | own
             batch.undone += not (own or image.boxes or base.id)
             task[image.name] = _as_returned(image, base, own)
             for key, claim in own.items():

@@ -1,7 +1,7 @@
 """`model.tagbox`: an archive whose `model.json` holds the typed model, with the name of a member for each array."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from tagbox.core.archive import has_member, reading_archive, write_archive
 from tagbox.core.arrays import Arrays
 from tagbox.errors import InputError
+from tagbox.learning.thresholds import PresenceScores
 from tagbox.output.migrations import model_from_version_1
 from tagbox.runner.findings import ClassFindings
 from tagbox.runner.model import Model, method_class
@@ -31,6 +32,13 @@ class _StoredClass:
     threshold: float | None
     negatives: int
     absent_below: float | None = None
+    scores: PresenceScores | None = None
+    misses: float | None = None
+    by_box_score: bool = False
+
+
+def _stored(item: ClassFindings) -> _StoredClass:
+    return _StoredClass(*(getattr(item, field.name) for field in fields(_StoredClass)))
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -49,7 +57,7 @@ def write_model(model: Model, path: Path) -> None:
         "format": "tagbox model",
         "version": VERSION,
         "method": model.method,
-        "classes": msgspec.to_builtins(msgspec.convert(model.classes, list[_StoredClass], from_attributes=True)),
+        "classes": msgspec.to_builtins([_stored(item) for item in model.classes], enc_hook=encode),
         "labels": model.labels,
         "parameters": msgspec.to_builtins(model.parameters, enc_hook=encode, str_keys=True),
     }
@@ -74,6 +82,7 @@ def read_model(path: Path) -> Model:
             return value if isinstance(value, np.ndarray) else archive.array(value)
 
         kind = method_class(header["method"]).model_type
-        classes = [ClassFindings(**asdict(item)) for item in msgspec.convert(header["classes"], list[_StoredClass])]
+        stored = msgspec.convert(header["classes"], list[_StoredClass], dec_hook=decode)
+        classes = [ClassFindings(**vars(item)) for item in stored]
         parameters = msgspec.convert(header["parameters"], kind, dec_hook=decode, str_keys=True)
         return Model(header["method"], classes, msgspec.convert(header["labels"], list[int]), parameters)

@@ -35,6 +35,8 @@ class _Source(msgspec.Struct, omit_defaults=True):
     image: str
     sha256: str = ""
     path: str | None = None
+    unsorted: bool = False
+    screened: bool = False
     corrected: Sequence[str] = ()
     given: Sequence[str] = ()
     uncertain: Sequence[str] = ()
@@ -54,6 +56,8 @@ def write_summary(findings: Findings, staged: Path, final: Path, settings: Mappi
         "counts": {
             "images": len(images),
             "tagged": sum(bool(image.tags) for image in images),
+            "unsorted": len(findings.waiting()),
+            "screened": sum(image.screened for image in images),
             "with_boxes": sum(bool(image.kept.any()) for image in images),
             "reviewed": sum(bool(image.corrected) for image in images),
             "boxes": sum(count.boxes for count in counts),
@@ -77,7 +81,7 @@ def write_summary(findings: Findings, staged: Path, final: Path, settings: Mappi
     (staged / "summary.json").write_text(json.dumps(summary, indent=1) + "\n", encoding="ascii")
     sources = [
         _Source(
-            *(image.source.name, image.digest, _own_path(image, root)),
+            *(image.source.name, image.digest, _own_path(image, root), image.unsorted, image.screened),
             *([classes[label].name for label in labels] for labels in (image.corrected, image.given, image.uncertain)),
         )
         for image in images
@@ -91,6 +95,7 @@ def _class_summary(item: ClassFindings, counts: Counts, estimate: float | None) 
         "estimated_precision": estimate,
         "held_out_auc": item.auc,
         "presence_threshold": item.threshold,
+        "expected_misses": item.misses,
         "held_out_negatives": item.negatives,
         "objectives": [_plain(value) for value in item.objectives],
         "notes": {key: _plain(value) for key, value in item.notes.items()},
@@ -150,7 +155,9 @@ def _class(name: str, cause: str | None, stored: Mapping[str, Any]) -> ClassFind
     auc, threshold = stored.get("held_out_auc"), stored.get("presence_threshold")
     objectives = [value for value in stored.get("objectives", ()) if value is not None]
     negatives, notes = stored.get("held_out_negatives", 0), stored.get("notes", {})
-    return ClassFindings(name, cause, auc, threshold, negatives, objectives, notes=notes)
+    return ClassFindings(
+        name, cause, auc, threshold, negatives, objectives, notes=notes, misses=stored.get("expected_misses")
+    )
 
 
 def read_digests(folder: Path) -> dict[str, str]:
@@ -199,9 +206,8 @@ def _image(image: BoxedImage, kept: Boxes, stored: _Source, classes: Sequence[st
     boxes = image.boxes
     same = (boxes.xyxy[:, None] == kept.xyxy).all(2) & (boxes.scores[:, None] == kept.scores)
     chosen = (same & (boxes.labels[:, None] == kept.labels)).any(1)
-    return ImageFindings(
-        source, stored.sha256, image.size_wh, boxes, chosen, image.tags, corrected, {}, given, uncertain
-    )
+    found = ImageFindings(source, stored.sha256, image.size_wh, boxes, chosen, image.tags, corrected)
+    return replace(found, given=given, uncertain=uncertain, unsorted=stored.unsorted, screened=stored.screened)
 
 
 def still_there(findings: Findings, *, quick: bool = False) -> Findings:

@@ -64,7 +64,7 @@ def _image(image: ImageFindings, thumbnail_url: str, photos: str | None) -> dict
 def _cards(index: int, image: ImageFindings, predicted: bool) -> Iterator[dict[str, Any]]:
     """A card for each class that the image is tagged with or was found to show."""
     labels = sorted({*image.tags, *image.boxes.labels.tolist()})
-    for label in labels or [-1] * predicted:
+    for label in labels or [-1] * (predicted or image.unsorted):
         yield _card(index, image, label, image.candidates[~image.kept & (image.candidates.labels == label)])
 
 

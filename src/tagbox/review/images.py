@@ -31,7 +31,7 @@ class ReviewImage:
 
     Attributes:
         found: Its findings, with the person's boxes in place of ours.
-        required: Its tags. Of a prediction, every class, since no person has ruled any out.
+        required: Its tags. Of a prediction or an unsorted image, every class, since nobody has ruled any out.
         doubts: Its tags, or lacks of a tag, that look wrong.
         acts: What the record holds of it.
         is_news: Whether that is more than the run knows.
@@ -147,7 +147,9 @@ def unreviewed_images(run: Run) -> dict[str, ReviewImage]:
     for doubt in findings.doubts:
         doubts[findings.images[doubt.image].digest].append(doubt)
     return {
-        found.digest: ReviewImage(found, every if findings.predicted else frozenset(found.given), doubts[found.digest])
+        found.digest: ReviewImage(
+            found, every if findings.predicted or found.unsorted else frozenset(found.given), doubts[found.digest]
+        )
         for found in reversed(findings.images)
     }
 

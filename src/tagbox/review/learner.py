@@ -13,6 +13,7 @@ from tagbox.runner.findings import Findings, ImageFindings
 from tagbox.runner.fitting import Fit, Job, fit_job
 from tagbox.runner.predicting import predict_images
 from tagbox.runner.runner import Runner, open_runner
+from tagbox.runner.screening import describe_dataset
 
 SLOW_METHODS = ("classic",)
 """These keep nothing in memory and take minutes, so they learn only when asked."""
@@ -47,12 +48,13 @@ class Learner:
         if run is not self._learned or (self._fit and _names(self._fit.job.dataset) != _names(dataset)):
             self._fit = None
         with open_runner(run.method, self.device) as runner:
-            job, state = (self._fit.job, self._fit.state) if self._fit else (_job(runner, run, dataset), None)
-            self._fit = fit = fit_job(runner, corrected_job(job, teaching), state, quick=not whole)
+            job = corrected_job(self._fit.job if self._fit else _job(runner, run, dataset), teaching)
+            state = self._fit and self._fit.state_for(job)
+            self._fit = fit = fit_job(runner, job, state, quick=not whole)
             found = fit.findings
             if run.findings.predicted:
                 described = runner.describe([image.source for image in images], fit.model)
-                found = predict_images(runner, fit.model, described, fit.state)
+                found = predict_images(runner, fit.model.allowing(run.false_alarms), described, fit.state)
         findings = corrected_findings(_merged(run.findings, found), record)
         if len(images) < len(run.findings.images) or (state and not whole):
             learned = replace(run, findings=findings, partial=True)
@@ -85,8 +87,9 @@ def _job(runner: Runner, run: Run, dataset: Dataset) -> Job:
     """With the options that the run was made with."""
     made = (run.origin or run).findings
     prompts = {label: str(item.notes["prompt"]) for label, item in enumerate(made.classes) if "prompt" in item.notes}
-    rounds, images = made.settings.get("rounds"), runner.describe(dataset.images)
-    return Job(dataset, images, run.method, None, None if rounds is None else int(rounds), run.seed, prompts)
+    rounds, (images, screening) = made.settings.get("rounds"), describe_dataset(runner, dataset, run.seed)
+    job = Job(dataset, images, run.method, None, None if rounds is None else int(rounds), run.seed, prompts)
+    return replace(job, screening=screening)
 
 
 def _merged(earlier: Findings, found: Findings) -> Findings:

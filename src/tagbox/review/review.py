@@ -49,7 +49,7 @@ class Review:
         return self.folder.run.classes
 
     def next(self) -> str | None:
-        """The image most worth a look, or None when every tagged or doubted one is done."""
+        """The image most worth a look, or None when every tagged, doubted or unsorted one is done."""
         self._turn = self.choose()
         return self._turn and self._turn.image.found.source.name
 

@@ -58,6 +58,12 @@ class Run:
         return str(self.findings.settings.get("method"))
 
     @property
+    def false_alarms(self) -> float | None:
+        """The share that a prediction was asked for, if any."""
+        share = self.findings.settings.get("false_alarms")
+        return None if share is None else float(share)
+
+    @property
     def seed(self) -> int:
         """That of the run which learned the model."""
         return int((self.origin or self).findings.settings.get("seed") or 0)

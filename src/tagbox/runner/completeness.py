@@ -1,5 +1,6 @@
 """Which images a detector must not be trained on, since it would learn an object without a box as background."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ LIKELY = 0.5
 """An image likely has a further object if one of its dropped candidates is right with this chance."""
 UNLIKELY = 0.05
 """A class is clearly absent from an image if a smaller share of the images with such a presence have its tag."""
+NEVER_ABSENT = -sys.float_info.max
+"""No presence is this low. JSON has no infinity."""
 
 
 def absent_below(held_out: Floats, tagged: Mask) -> float | None:
@@ -27,11 +30,11 @@ def absent_below(held_out: Floats, tagged: Mask) -> float | None:
 
 def undecided(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) -> tuple[int, ...]:
     """The classes that an untagged image is not found to show, but does not clearly lack."""
-    levels = ((label, found.presence, classes[label]) for label, found in findings.items())
+    levels = ((label, found, classes[label]) for label, found in findings.items())
     return tuple(
         label
-        for label, presence, item in levels
-        if item.absent_below is not None and presence > item.absent_below and not item.is_present(presence)
+        for label, found, item in levels
+        if item.absent_below is not None and item.presence(found) > item.absent_below and not item.is_present(found)
     )
 
 

@@ -13,7 +13,8 @@ from tagbox.core.arrays import Mask
 from tagbox.core.boxes import BoxedImage, Boxes, BoxSet
 from tagbox.data.images import ImageSource, Skipped
 from tagbox.data.tags import tag_key
-from tagbox.method import Evidence, Exhibit
+from tagbox.learning.thresholds import PresenceScores
+from tagbox.method import Evidence, Exhibit, Finding
 
 SURE_ENOUGH = 0.7
 """A class with a lower estimate gains much from a few drawn boxes."""
@@ -31,6 +32,8 @@ class ImageFindings:
         evidence: By class.
         given: The tags that it came with, before any correction.
         uncertain: The classes that are neither clearly present nor clearly absent.
+        unsorted: Whether it came as neither tagged nor background. Its classes are predicted until they are corrected.
+        screened: Whether it is background that only had a cheap look.
     """
 
     source: ImageSource
@@ -43,6 +46,8 @@ class ImageFindings:
     evidence: Mapping[int, Evidence] = field(default_factory=dict)
     given: tuple[int, ...] = ()
     uncertain: tuple[int, ...] = ()
+    unsorted: bool = False
+    screened: bool = False
 
     @property
     def boxes(self) -> Boxes:
@@ -77,6 +82,9 @@ class ClassFindings:
         exhibits: Pictures of what was learned. Their crops index `Findings.images`.
         notes: The method's own facts.
         absent_below: The presence up to which an untagged image clearly lacks the class. None if not known.
+        scores: The held-out presences that the threshold follows from. Models of version 1 lack them.
+        misses: The share of new images with the class that are expected not to pass the threshold.
+        by_box_score: Whether the score of an image's best box serves as its presence.
     """
 
     name: str
@@ -88,10 +96,29 @@ class ClassFindings:
     exhibits: Sequence[Exhibit] = ()
     notes: Mapping[str, str | float | bool] = field(default_factory=dict)
     absent_below: float | None = None
+    scores: PresenceScores | None = None
+    misses: float | None = None
+    by_box_score: bool = False
 
-    def is_present(self, presence: float) -> bool:
+    def allowing(self, false_alarms: float) -> ClassFindings:
+        """The class with the threshold that this share of the images without it passes."""
+        if self.scores is None:
+            return self
+        threshold = self.scores.threshold(false_alarms)
+        return replace(self, threshold=threshold, misses=None if self.auc is None else self.scores.misses(threshold))
+
+    def presence(self, finding: Finding) -> float:
+        """What the thresholds apply to."""
+        return best_score(finding) if self.by_box_score else finding.presence
+
+    def is_present(self, finding: Finding) -> bool:
         """Whether an untagged image counts as showing the class."""
-        return self.threshold is not None and presence > self.threshold
+        return self.threshold is not None and self.presence(finding) > self.threshold
+
+
+def best_score(finding: Finding) -> float:
+    """That of its best box, or 0 if it has none."""
+    return float(finding.scores.max(initial=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +163,7 @@ class Findings:
     predicted: bool = False
     skipped: Sequence[Skipped] = ()
     doubts: Sequence[Doubt] = ()
-    settings: Mapping[str, str | int | None] = field(default_factory=dict)
+    settings: Mapping[str, str | float | None] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     set_aside: Sequence[Skipped] = ()
 
@@ -166,6 +193,10 @@ class Findings:
         """The classes that need more of the user's boxes."""
         pairs = zip(self.classes, self.estimates(), strict=True)
         return [item.name for item, estimate in pairs if estimate is not None and estimate < SURE_ENOUGH]
+
+    def waiting(self) -> list[ImageFindings]:
+        """The unsorted images in which some class has not been reviewed."""
+        return [image for image in self.images if image.unsorted and len(image.corrected) < len(self.classes)]
 
     def unresolved(self) -> list[tuple[str, str]]:
         """The image and class name of each tag that has no box."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from tagbox.method import Finding, Learned, Task
 from tagbox.pipeline.settings import Settings
 from tagbox.runner.findings import ClassFindings, Doubt, Findings, ImageFindings
 from tagbox.runner.images import Corrections, DistinctImages, learnable
+from tagbox.runner.knowledge import Knowledge
 from tagbox.runner.model import Model
-from tagbox.runner.outcomes import class_findings, corrected_finding, disbelieved, image_findings
+from tagbox.runner.outcomes import class_findings, corrected_finding, detected, disbelieved, image_findings
 from tagbox.runner.runner import Runner
+from tagbox.runner.screening import Screening
+from tagbox.runner.unsorted import find_unknown, unsettled, without_negatives
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,14 @@ class Job:
     seed: int
     prompts: Mapping[int, str] = field(default_factory=dict)
     corrections: Corrections = field(default_factory=Corrections)
+    screening: Screening = field(default_factory=Screening)
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        """A copy among the unsorted images is what its original is."""
+        images, dataset = self.images, self.dataset
+        given, unsorted = images.in_any_copy(dataset.tags), images.in_every_copy(dataset.is_unsorted)
+        return Knowledge(given, unsorted, images.by_place(self.corrections), self.screening)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,34 +52,46 @@ class Fit:
     findings: Findings
     state: Any
 
+    def state_for(self, job: Job) -> Any:
+        """The state, if it serves the same job with other corrections, which may bring in more images to learn from."""
+        return self.state if np.array_equal(job.knowledge.taught, self.job.knowledge.taught) else None
+
 
 def fit_job(runner: Runner, job: Job, state: Any = None, *, quick: bool = False) -> Fit:
     """Learn the classes that have enough images. For `quick`, see `Task`."""
-    dataset, images, corrections = job.dataset, job.images, job.images.by_place(job.corrections)
-    given, warnings = images.merge_tags(dataset.tags)
-    tags = given.copy()
-    for pair, xyxy in corrections.items():  # A drawn box adds its tag, and deleting every box removes it.
-        tags[pair] = len(xyxy) > 0
-    enough = tags & learnable(tags, dataset.classes)
-    task = Task(images.distinct, dataset.classes, enough, corrections, job.rounds, job.seed, job.prompts, quick)
-    learned = runner.method.fit(task, runner.store, state)
-    judged = [class_findings(name, learned.classes.get(k), tags[:, k], images) for k, name in enumerate(task.classes)]
-    classes = [item for item, _ in judged]
-    doubted = {label: places for label, (_, places) in enumerate(judged)}
-    uncertain = np.column_stack([np.isin(np.arange(len(tags)), places) for places in doubted.values()])
+    dataset, images, knowledge = job.dataset, job.images, job.knowledge
+    learned = _learn(runner, job, state, quick)
+    judged = [
+        class_findings(name, learned.classes.get(k), k, knowledge, images) for k, name in enumerate(dataset.classes)
+    ]
+    classes, doubted = [item for item, _ in judged], {label: places for label, (_, places) in enumerate(judged)}
+    model = Model(job.method, classes, sorted(learned.classes), learned.model)
+    predicted = find_unknown(runner, model, images, knowledge, learned.state)
+    for label in filter(knowledge.lacks_negatives.__getitem__, model.labels):
+        unsorted = [found[label] for found in predicted.values() if label in found]
+        classes[label] = without_negatives(classes[label], learned.classes[label], unsorted)
     findings = Findings(
         root=dataset.root,
         classes=classes,
-        images=[
-            replace(image, given=_labels(given[place]), uncertain=_labels(uncertain[place]))
-            for image, place in zip(_annotated(job, task, tags, learned, classes), images.places, strict=True)
-        ],
+        images=list(_annotated(job, learned, classes, predicted, doubted)),
         skipped=sorted([*dataset.skipped, *images.skipped]),
-        doubts=list(_doubts(runner, images, tags, learned, doubted)),
+        doubts=list(_doubts(runner, images, knowledge.tags, learned, doubted)),
         settings={"method": job.method, "rounds": job.rounds, "seed": job.seed, "preview": dataset.sampled},
-        warnings=warnings,
+        warnings=images.merge_tags(dataset.tags, dataset.is_unsorted)[1],
     )
-    return Fit(job, Model(job.method, classes, task.labels, learned.model), findings, learned.state)
+    return Fit(job, replace(model, classes=classes), findings, learned.state)
+
+
+def _learn(runner: Runner, job: Job, state: Any, quick: bool) -> Learned[Any]:
+    """The method sees only the images to learn from. Its outcome is given by place among all distinct ones."""
+    knowledge, classes, distinct = job.knowledge, job.dataset.classes, job.images.distinct
+    recalled = np.intersect1d(job.screening.left_out, knowledge.taught)
+    runner.store.describe_more([distinct[place] for place in recalled], runner.method.describers())
+    tags = (knowledge.tags & learnable(knowledge.tags, classes))[knowledge.taught]
+    images, corrections = [distinct[place] for place in knowledge.taught], knowledge.taught_corrections()
+    task = Task(images, classes, tags, corrections, job.rounds, job.seed, job.prompts, quick)
+    learned = runner.method.fit(task, runner.store, state)
+    return replace(learned, classes={label: knowledge.spread(item, label) for label, item in learned.classes.items()})
 
 
 def _labels(row: Mask) -> tuple[int, ...]:
@@ -75,20 +99,40 @@ def _labels(row: Mask) -> tuple[int, ...]:
 
 
 def _annotated(
-    job: Job, task: Task, tags: Mask, learned: Learned[Any], classes: Sequence[ClassFindings]
+    job: Job,
+    learned: Learned[Any],
+    classes: Sequence[ClassFindings],
+    predicted: Mapping[int, Mapping[int, Finding]],
+    doubted: Mapping[int, Sequence[int]],
 ) -> Iterator[ImageFindings]:
-    """Each file with the findings of its tags. The user's boxes replace ours, in every copy of their image."""
+    """Each file with the findings of its tags, or with those that were `predicted` for it."""
+    knowledge = job.knowledge
+    screened = set(np.setdiff1d(job.screening.left_out, knowledge.taught).tolist())
     for file, place in zip(job.images.files, job.images.places.tolist(), strict=True):
-        own = _labels(tags[place])
-        found: dict[int, Finding] = {
-            label: disbelieved(finding) if classes[label].unresolved else finding
-            for label in own
-            if label in learned.classes and (finding := learned.classes[label].findings.get(place))
-        }
-        corrected = [label for label in range(len(classes)) if (place, label) in task.corrections]
-        for label in corrected:
-            found[label] = corrected_finding(task.corrections[place, label], found.get(label))
-        yield image_findings(file, found, own, corrected)
+        guessed = predicted.get(place, {})
+        found = detected(guessed, classes) | _of_tags(place, knowledge, learned, classes)
+        uncertain = unsettled(guessed, classes, _labels(knowledge.unknown[place]))
+        yield replace(
+            image_findings(file, found, _labels(knowledge.tags[place]), _labels(knowledge.corrected[place])),
+            given=_labels(knowledge.given[place]),
+            uncertain=tuple(sorted(uncertain.union(label for label, places in doubted.items() if place in places))),
+            unsorted=bool(knowledge.unsorted[place]),
+            screened=place in screened,
+        )
+
+
+def _of_tags(
+    place: int, knowledge: Knowledge, learned: Learned[Any], classes: Sequence[ClassFindings]
+) -> dict[int, Finding]:
+    """The user's boxes replace ours, in every copy of their image."""
+    found = {
+        label: disbelieved(finding) if classes[label].unresolved else finding
+        for label in _labels(knowledge.tags[place])
+        if label in learned.classes and (finding := learned.classes[label].findings.get(place))
+    }
+    for label in _labels(knowledge.corrected[place]):
+        found[label] = corrected_finding(knowledge.corrections[place, label], found.get(label))
+    return found
 
 
 def _doubts(

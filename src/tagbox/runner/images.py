@@ -12,6 +12,8 @@ from tagbox.features.store import Described
 
 FEWEST_IMAGES = 2
 """One image has nothing in common with others, so a class needs two."""
+FEWEST_NEGATIVES = 10
+"""With fewer, a new image without the object outscores them all too often."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +56,20 @@ class DistinctImages:
         """The index of the first file that is a copy of `distinct[place]`."""
         return int(np.argmax(self.places == place))
 
-    def merge_tags(self, tags: Mask) -> tuple[Mask, list[str]]:
+    def in_any_copy(self, given: Mask) -> Mask:
+        """From a row for each given image to one for each distinct image."""
+        merged = np.zeros((len(self.distinct), *given.shape[1:]), bool)
+        np.logical_or.at(merged, self.places, given[self.readable])
+        return merged
+
+    def in_every_copy(self, given: Mask) -> Mask:
+        """As `in_any_copy`."""
+        return ~self.in_any_copy(~given)
+
+    def merge_tags(self, tags: Mask, unsorted: Mask | bool = False) -> tuple[Mask, list[str]]:
         """The tags of each distinct image, and a warning that names any copy that was given as background."""
-        given = tags[self.readable]
-        merged = np.zeros((len(self.distinct), tags.shape[1]), bool)
-        np.logical_or.at(merged, self.places, given)
-        both = np.flatnonzero(merged[self.places].any(1) & ~given.any(1))
+        merged, background = self.in_any_copy(tags), ~(tags.any(1) | unsorted)
+        both = np.flatnonzero(merged[self.places].any(1) & background[self.readable])
         names = ", ".join(self.files[index].source.name for index in both.tolist())
         warning = f"These are background but also copies of tagged images, so they count as tagged: {names}."
         return merged, [warning] if names else []
@@ -77,6 +87,7 @@ def learnable(tags: Mask, classes: Sequence[str]) -> Mask:
         found = ", ".join(f"'{name}' has {count}" for name, count in zip(classes[:5], counts, strict=False))
         raise InputError(
             f"Too few images: a class needs {FEWEST_IMAGES} different readable images, and works best with 20 or more, "
-            f"but {found}. Add images, or give them all one class with --label."
+            f"but {found}. Add images, or give them all one class with --label. "
+            "An unsorted image counts once it has a box."
         )
     return np.asarray(counts >= FEWEST_IMAGES)

@@ -5,35 +5,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from tagbox.core.arrays import Floats, Mask
+from tagbox.core.arrays import Floats
 from tagbox.core.boxes import Boxes
 from tagbox.core.geometry import area, clip
 from tagbox.features.store import Described
+from tagbox.learning.thresholds import FALSE_ALARMS
 from tagbox.learning.verdicts import judge
 from tagbox.method import Evidence, Exhibit, Finding, LearnedClass
 from tagbox.runner.completeness import absent_below
 from tagbox.runner.findings import ClassFindings, ImageFindings
 from tagbox.runner.images import FEWEST_IMAGES, DistinctImages
+from tagbox.runner.knowledge import Knowledge
 
 DOUBTED_WEIGHT = 0.1
 """A method's scores assume that the class is present. Where that is not believed, they shrink by this."""
 
 
 def class_findings(
-    name: str, learned: LearnedClass | None, tagged: Mask, images: DistinctImages
+    name: str, learned: LearnedClass | None, label: int, knowledge: Knowledge, images: DistinctImages
 ) -> tuple[ClassFindings, list[int]]:
     """How well a class was learned, and the distinct images whose tag looks wrong."""
+    tagged = knowledge.tags[:, label]
     if not tagged.any():  # It only holds its id for an output folder.
         return ClassFindings(name), []
     if learned is None:
         cause = f"it has too few images ({tagged.sum()}); a class needs {FEWEST_IMAGES} different readable ones"
         return ClassFindings(name, cause), []
+    negatives = int((~tagged & ~np.isnan(learned.held_out)).sum())
+    learned = knowledge.screening.completed(learned, tagged, knowledge.corrected[:, label])
     verdict = judge(learned.held_out, tagged, learned.trust, np.array([f.presence for f in learned.findings.values()]))
     exhibits = [_by_file(exhibit, images) for exhibit in learned.exhibits]
     objectives = [float(value) for value in learned.objectives]
     notes = {key: np.asarray(value).item() for key, value in learned.notes.items()}
-    fields = verdict.unresolved, verdict.auc, verdict.threshold, verdict.negatives, objectives, exhibits, notes
-    return ClassFindings(name, *fields, absent_below(learned.held_out, tagged)), verdict.doubted.tolist()
+    fields = (
+        verdict.unresolved,
+        verdict.auc,
+        verdict.threshold,
+        min(negatives, verdict.negatives),
+        objectives,
+        exhibits,
+        notes,
+    )
+    item = ClassFindings(name, *fields, absent_below(learned.held_out, tagged), verdict.scores)
+    return item.allowing(FALSE_ALARMS), verdict.doubted.tolist()
 
 
 def _by_file(exhibit: Exhibit, images: DistinctImages) -> Exhibit:
@@ -55,9 +69,7 @@ def corrected_finding(xyxy: Floats, ours: Finding | None) -> Finding:
 def detected(findings: Mapping[int, Finding], classes: Sequence[ClassFindings]) -> dict[int, Finding]:
     """The findings in an untagged image. A class whose presence does not pass its threshold keeps no box."""
     return {
-        label: finding
-        if classes[label].is_present(finding.presence)
-        else replace(disbelieved(finding, 1), evidence=Evidence())
+        label: finding if classes[label].is_present(finding) else replace(disbelieved(finding, 1), evidence=Evidence())
         for label, finding in findings.items()
     }
 

@@ -27,6 +27,7 @@ def image_view(image: ReviewImage, draft: Draft | None = None, drawn: bool = Fal
         "tags": found.given,
         "doubts": [doubt.label for doubt in image.doubts if doubt.label in image.open],
         "corrected": found.corrected,
+        "unsorted": found.unsorted and bool(image.open),
         "draft": draft,
         "drawn": drawn,
         "maps": {label: packed_maps(evidence, EVIDENCE_SIDE) for label, evidence in found.evidence.items()},

@@ -5,7 +5,7 @@
  * @typedef {{ boxes: Box[], absent: number[] }} Draft
  * @typedef {{ digest: string, name: string, size: number[], revision: number, boxes: Box[], others: Box[],
  *   tags: number[], doubts: number[], corrected: number[], draft: Draft | null, drawn: boolean,
- *   maps: Record<number, Record<string, PackedMap>> }} ImageView
+ *   unsorted: boolean, maps: Record<number, Record<string, PackedMap>> }} ImageView
  * @typedef {{ folder: string, key: string, classes: string[], formats: string[], reviewed: number, total: number,
  *   generation: number, learning: "ready" | "busy" | "waiting", step: string, notices: string[] }} Status
  */

@@ -41,8 +41,9 @@ async function load(path, body) {
 }
 
 /** @param {ImageView} view */
-function reason({ draft, corrected, drawn, doubts, tags }) {
+function reason({ draft, corrected, drawn, doubts, tags, unsorted }) {
   if (draft) return "Your unfinished edits are back. Accept them, or undo them.";
+  if (unsorted) return "Not sorted yet, so these boxes are predicted. Accept once every object has its box.";
   if (corrected.length && !doubts.length && tags.every((label) => corrected.includes(label)))
     return "You have reviewed this image.";
   const [wrong, missing] = [true, false].map((tagged) => doubts.filter((label) => tags.includes(label) === tagged));

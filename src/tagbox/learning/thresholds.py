@@ -1,0 +1,59 @@
+"""The presence that an untagged image must exceed, and the misses that this costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tagbox.core.arrays import Floats
+
+FALSE_ALARMS = 0.02
+MOST_SCORES = 1000
+WEAKEST = 0.05
+"""Without negatives, the threshold gives up this share of the tagged images."""
+
+
+@dataclass(frozen=True, eq=False)
+class PresenceScores:
+    """A class's held-out scores in images with it and without, ascending. Model files store them."""
+
+    positives: Floats
+    negatives: Floats
+
+    @classmethod
+    def of(cls, positives: Floats, negatives: Floats) -> PresenceScores:
+        """With at most `MOST_SCORES` a side, at evenly spaced ranks."""
+        return cls(_thinned(positives), _thinned(negatives))
+
+    def threshold(self, false_alarms: float = FALSE_ALARMS) -> float:
+        """The conformal quantile of the negatives (their maximum, if they are few), moved halfway to the next positive.
+
+        The move costs no held-out positive. Without negatives, it lets in what looks as good as the weakest positives.
+        """
+        if not len(self.negatives):
+            weakest = np.quantile(self.positives, WEAKEST) if len(self.positives) else 0.0
+            return float(np.nextafter(weakest, -np.inf))
+        strongest = float(np.quantile(self.negatives, 1 - false_alarms, method="weibull"))
+        above = self.positives[self.positives > strongest]
+        return float(strongest + above[0]) / 2 if len(above) else strongest
+
+    def misses(self, threshold: float) -> float:
+        """The share of images with the class that do not pass."""
+        return float(np.mean(self.positives <= threshold))
+
+
+def unlabelled_threshold(positives: Floats, unlabelled: Floats) -> float:
+    """For chances, with no known negative: midway in log odds from the likely negatives to the typical positive.
+
+    The former are the lower of the two groups into which Otsu's method splits the unlabelled scores.
+    """
+    tagged, others = (np.sort(logit(side.clip(1e-4, 1 - 1e-4))) for side in (positives, unlabelled))
+    sizes = np.arange(1, len(others) + 1)
+    lower = np.cumsum(others) / sizes
+    between = np.square(lower - others.mean()) * sizes / np.maximum(len(others) - sizes, 1)
+    return float(expit((lower[between.argmax()] + np.median(tagged)) / 2))
+
+
+def _thinned(scores: Floats) -> Floats:
+    ranks = np.linspace(0, len(scores) - 1, min(len(scores), MOST_SCORES)).round().astype(np.int64)
+    return np.sort(scores)[ranks]
