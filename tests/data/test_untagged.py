@@ -55,7 +55,7 @@ def test_a_pile_alone_has_no_class(root, unsorted):
 
 def test_a_table_tags_images_of_the_pile_but_an_empty_label_clears_none():
     write("p/a.png", "p/b.png", "p/c.png", "p/d.png", "p/new/e.png", "p/new/f.png", "p/new/g.png")
-    Path("t.csv").write_text("image,label\na.png,cat\nb.png,\nc.png,unlabeled\nnew/e.png,cat\nnew/f.png,\n")
+    Path("t.csv").write_text("image,label\na.png,cat\nb.png,\nc.png,unsorted\nnew/e.png,cat\nnew/f.png,\n")
     dataset = Dataset.from_folder("p", tags="t.csv", unsorted="p/new")
     assert (dataset.classes, dataset.tags.sum(), background(dataset)) == (("cat",), 2, {"b.png"})
     assert (dataset.unsorted, [name for name, _ in dataset.skipped]) == ({"c.png", "new/f.png", "new/g.png"}, ["d.png"])

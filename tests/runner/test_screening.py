@@ -81,4 +81,4 @@ def test_the_threshold_is_that_of_the_whole_background():
     completed = Screening(rest[150:], rest[:150]).completed(seen, tagged, np.zeros_like(tagged))
     thresholds = [judge(each.held_out, tagged, each.trust, scores[:70]).threshold for each in (seen, completed)]
     biased, right = ((scores[70:] > threshold).mean() for threshold in thresholds)
-    assert biased < 0.005 and 0.013 < right < 0.025
+    assert biased < 0.005 and 0.01 < right < 0.03

@@ -57,10 +57,11 @@ def test_they_get_the_boxes_of_predict_and_teach_nothing(tagbox, truth, pile):
     assert learned_from() == set(truth)
     assert (summary()["counts"]["unsorted"], summary()["counts"]["tagged"]) == (4, 12)
     assert "4 unsorted images" in Path("out/report.html").read_text()
+    assert [image.tags for image in Review("out").folder.run.findings.waiting()] == [()] * 4
     predicted = Annotator.load("out").predict("photos/unsorted")
     for name, boxes in pile.items():
         ours = image_in("out", f"unsorted/{name}")
-        assert (sorted(ours.boxes.labels), ours.tags) == (sorted(boxes.labels), ())
+        assert sorted(ours.boxes.labels) == sorted(boxes.labels)
         np.testing.assert_allclose(ours.boxes.xyxy, predicted[name].xyxy, atol=1e-4)
 
 

@@ -206,7 +206,8 @@ def _image(image: BoxedImage, kept: Boxes, stored: _Source, classes: Sequence[st
     boxes = image.boxes
     same = (boxes.xyxy[:, None] == kept.xyxy).all(2) & (boxes.scores[:, None] == kept.scores)
     chosen = (same & (boxes.labels[:, None] == kept.labels)).any(1)
-    found = ImageFindings(source, stored.sha256, image.size_wh, boxes, chosen, image.tags, corrected)
+    tags = tuple(label for label in image.tags if label in corrected or not stored.unsorted)  # Any box reads as a tag.
+    found = ImageFindings(source, stored.sha256, image.size_wh, boxes, chosen, tags, corrected)
     return replace(found, given=given, uncertain=uncertain, unsorted=stored.unsorted, screened=stored.screened)
 
 
