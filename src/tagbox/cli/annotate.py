@@ -81,7 +81,7 @@ def predict(
     output: Output,
     false_alarms: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="How many of the photos without a class may get its box. By default 0.02."),
+        typer.Option(metavar="SHARE", help="How many of the photos without a class may get its box. By default 0.015."),
     ] = None,
     formats: Formats = None,
     device: Device = "auto",

@@ -7,7 +7,8 @@ from scipy.special import expit, logit
 
 from tagbox.core.arrays import Floats
 
-FALSE_ALARMS = 0.02
+FALSE_ALARMS = 0.015
+"""The share is met on average, so this leaves a margin under 2%."""
 MOST_SCORES = 1000
 WEAKEST = 0.05
 """Without negatives, the threshold gives up this share of the tagged images."""

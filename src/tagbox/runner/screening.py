@@ -53,8 +53,9 @@ def describe_dataset(runner: Runner, dataset: Dataset, seed: int) -> tuple[Disti
     tags, background = images.in_any_copy(dataset.tags), images.in_every_copy(dataset.is_background)
     screening = _screen(runner.store, runner.glance, images.distinct, tags, np.flatnonzero(background), seed)
     chosen = np.delete(np.arange(len(tags)), screening.left_out)
-    runner.describe([images.distinct[place].source for place in chosen.tolist()])
-    return images, screening
+    described = runner.describe([images.distinct[place].source for place in chosen.tolist()])
+    full = {image.digest: image for image in described.distinct}
+    return replace(images, distinct=[full.get(image.digest, image) for image in images.distinct]), screening
 
 
 def _screen(
