@@ -111,7 +111,10 @@ def run_set(folder, options):
     dataset = Dataset.from_folder(folder / "images", tags=folder / "tags.csv")
     given = {"peer": read_boxes(options.peer.format(set=folder.name)), "true": read_boxes(folder / "truth.json")}
     groups = lookalike_groups(np.array([sketch(read_image(image, SKETCH_SIDE).rgb) for image in dataset.images]))
-    first, regions = validation_mask(dataset.tags, groups, np.full(len(groups), NEW), 0.5, options.seed), describe(dataset)
+    first, regions = (
+        validation_mask(dataset.tags, groups, np.full(len(groups), NEW), 0.5, options.seed),
+        describe(dataset),
+    )
     return 100 * np.array([run_half(dataset, regions, half, given, options.method) for half in (first, ~first)])
 
 

@@ -133,7 +133,7 @@ class Annotator:
         if files:
             self.history_.handouts.append(Handout.of(self.annotations_.findings))
         with open_runner(job.method, self.device, self.ray, job.settings) as runner:
-            return self._learn(runner, job, self.history_, files, self.fit_)
+            return self._learn(runner, job, self.history_, files, self.fit_.state)
 
     def predict(
         self, images: Images | Dataset, *, exclude: Iterable[PathLike] = (), false_alarms: float | None = None
@@ -163,13 +163,10 @@ class Annotator:
         annotator.model_ = model
         return annotator
 
-    def _learn(
-        self, runner: Runner, job: Job, history: History, files: list[BatchFile], earlier: Fit | None = None
-    ) -> Self:
+    def _learn(self, runner: Runner, job: Job, history: History, files: list[BatchFile], state: Any = None) -> Self:
         batches = history.add(files, job.images.files, job.dataset.classes, job.dataset.unsorted) if files else []
         record = history.record()
-        job = corrected_job(job, record)
-        fit = fit_job(runner, job, earlier and earlier.state_for(job))
+        fit = fit_job(runner, corrected_job(job, record), state)
         warnings = [*fit.findings.warnings, *(warning for batch in batches for warning in batch.warnings)]
         findings = corrected_findings(replace(fit.findings, warnings=warnings), record)
         self.fit_, self.model_, self.history_, self.batches_ = fit, fit.model, history, batches

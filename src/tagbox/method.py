@@ -169,7 +169,7 @@ class Method[M](Protocol):
     def fit(self, task: Task, store: FeatureStore, state: Any = None) -> Learned[M]:
         """Learn the classes and box their tagged images.
 
-        `state` is from an earlier task that differed in its tags and corrections alone. It is not changed.
+        `state` is from an earlier task that differed in its images, tags and corrections alone. It is not changed.
         """
 
     def detect(

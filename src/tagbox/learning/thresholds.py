@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 from tagbox.core.arrays import Floats
 
 FALSE_ALARMS = 0.015
 """The share is met on average, so this leaves a margin under 2%."""
 MOST_SCORES = 1000
+NORMAL_WEIGHT = 5
+"""The normal distribution counts as much as this many scores above a quantile."""
+FEWEST_FOR_A_SPREAD = 20
 WEAKEST = 0.05
 """Without negatives, the threshold gives up this share of the tagged images."""
 
@@ -27,16 +30,16 @@ class PresenceScores:
         return cls(_thinned(positives), _thinned(negatives))
 
     def threshold(self, false_alarms: float = FALSE_ALARMS) -> float:
-        """The conformal quantile of the negatives (their maximum, if they are few), moved halfway to the next positive.
+        """What this share of new negatives passes, moved halfway to the next positive, which costs no held-out one.
 
-        The move costs no held-out positive. Without negatives, it lets in what looks as good as the weakest positives.
+        Without negatives, it lets in what looks as good as the weakest positives.
         """
         if not len(self.negatives):
             weakest = np.quantile(self.positives, WEAKEST) if len(self.positives) else 0.0
             return float(np.nextafter(weakest, -np.inf))
-        strongest = float(np.quantile(self.negatives, 1 - false_alarms, method="weibull"))
-        above = self.positives[self.positives > strongest]
-        return float(strongest + above[0]) / 2 if len(above) else strongest
+        limit = _upper_quantile(self.negatives, false_alarms)
+        above = self.positives[self.positives > limit]
+        return float(limit + above[0]) / 2 if len(above) else limit
 
     def misses(self, threshold: float) -> float:
         """The share of images with the class that do not pass."""
@@ -53,6 +56,15 @@ def unlabelled_threshold(positives: Floats, unlabelled: Floats) -> float:
     lower = np.cumsum(others) / sizes
     between = np.square(lower - others.mean()) * sizes / np.maximum(len(others) - sizes, 1)
     return float(expit((lower[between.argmax()] + np.median(tagged)) / 2))
+
+
+def _upper_quantile(scores: Floats, share: float) -> float:
+    """The conformal quantile rests on the few scores above it, so it is shrunk towards a normal distribution's."""
+    conformal = float(np.quantile(scores, 1 - share, method="weibull"))
+    if len(scores) < FEWEST_FOR_A_SPREAD or not 0 < share < 1:
+        return conformal
+    normal, above = np.median(scores) - ndtri(share) * scores.std(), share * len(scores)
+    return float((above * conformal + NORMAL_WEIGHT * normal) / (above + NORMAL_WEIGHT))
 
 
 def _thinned(scores: Floats) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagbox.core.arrays import Floats, Ints, Mask
+from tagbox.core.arrays import Floats, Mask
 from tagbox.learning.bags import bag_score, fit_bags
 from tagbox.learning.folds import FOLDS, Folds
 from tagbox.learning.logistic import apply
@@ -43,21 +43,24 @@ def fit_presence(data: TrainingSet, supervision: Supervision, settings: Settings
     presence = Presence(
         Folds.deal(data.groups, tagged), weights, [], np.full(len(tagged), np.nan), np.ones(len(tagged))
     )
-    for _ in range(0 if tagged.all() else 1 + settings.presence.cleanings):
-        presence = _fit(data, supervision, presence, settings)
+    if tagged.all():
+        return presence
+    hints = _hints(data, tagged, presence.folds, settings)
+    for _ in range(1 + settings.presence.cleanings):
+        presence = _fit(data, supervision, presence, hints, settings)
         if (1 - presence.trust).sum() <= settings.presence.clean_share * tagged.sum():
             break
     return presence
 
 
-def _fit(data: TrainingSet, supervision: Supervision, earlier: Presence, settings: Settings) -> Presence:
+def _fit(data: TrainingSet, supervision: Supervision, earlier: Presence, hints: Floats, settings: Settings) -> Presence:
     """Each image counts as far as `earlier` trusts its tag."""
     tagged, folds, own = supervision.tagged, earlier.folds, settings.presence
     used = np.r_[np.flatnonzero(tagged), data.similar_negatives(tagged, earlier.trusted, own.most_negatives)]
     sides = tagged[used]
     costs = (own.cost * earlier.trust[used] / np.where(sides, sides.sum(), (~sides).sum()))[:, None] * folds.sees[used]
     features, priors = zip(*(data.bags[image] for image in used), strict=True)
-    hints = _hints(data, used, tagged, folds, settings)
+    hints = np.pad(hints, ((0, sum(map(len, priors)) - len(hints)), (0, 0)))
     solution = fit_bags(features, priors, sides, costs.astype(np.float32), own.rounds, hints)
     held_out = np.full(len(tagged), np.nan)
     for image in np.flatnonzero(folds.held_out).tolist():
@@ -67,15 +70,12 @@ def _fit(data: TrainingSet, supervision: Supervision, earlier: Presence, setting
     return Presence(folds, data.from_basis @ solution.model, solution.objectives, held_out, trust)
 
 
-def _hints(data: TrainingSet, used: Ints, tagged: Mask, folds: Folds, settings: Settings) -> Floats:
-    """Where each fold's learner looks first: at candidates that its other tagged images share and the rest lack."""
-    sample = np.concatenate([used[side[used]][: settings.presence.hint_images] for side in (tagged, ~tagged)])
-    others, hints = [data.bags[image].features for image in sample], []
-    for image in used.tolist():
-        rows = data.bags[image].features
-        if tagged[image]:
-            usable = folds.sees[sample] & (data.groups[sample] != data.groups[image])[:, None]
-            hints.append(bag_contrast(rows, others, tagged[sample], usable, settings.evidence))
-        else:
-            hints.append(np.zeros((len(rows), FOLDS)))
+def _hints(data: TrainingSet, tagged: Mask, folds: Folds, settings: Settings) -> Floats:
+    """Where each fold's learner looks first in the tagged images: at what its other ones share and the rest lack."""
+    count, hints = settings.presence.hint_images, []
+    sample = np.r_[np.flatnonzero(tagged)[:count], data.similar_negatives(tagged, np.ones_like(tagged), count)]
+    others = [data.bags[image].features for image in sample]
+    for image in np.flatnonzero(tagged).tolist():
+        usable = folds.sees[sample] & (data.groups[sample] != data.groups[image])[:, None]
+        hints.append(bag_contrast(data.bags[image].features, others, tagged[sample], usable, settings.evidence))
     return np.asarray(settings.presence.hint_weight * np.vstack(hints), np.float32)

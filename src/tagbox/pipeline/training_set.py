@@ -77,9 +77,9 @@ def read_training_set(
     offered, held = [task.images[index] for index in indices], dict(earlier.by_digest if earlier else {})
     reader.describe_tiles([image for image in offered if image.digest not in held])
     indices = sample_images(task, indices, float(np.mean(list(map(reader.tiles, offered)))), reader.settings.sample)
-    if earlier and np.array_equal(indices, earlier.indices):
-        return earlier
     sample = [task.images[index] for index in indices]
+    if earlier and np.array_equal(indices, earlier.indices) and [image.digest for image in sample] == list(held):
+        return earlier
     encoder = earlier.encoder if earlier else _fit_encoder(task, sample, reader)
     missing, pyramids = [image for image in sample if image.digest not in held], None
     if fine:

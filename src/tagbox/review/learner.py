@@ -45,12 +45,11 @@ class Learner:
                 return
         images = [image for image in run.findings.images if whole or image.digest in batch]
         dataset, teaching = _training_data(run, images, record)
-        if run is not self._learned or (self._fit and _names(self._fit.job.dataset) != _names(dataset)):
-            self._fit = None
+        earlier = self._fit if run is self._learned else None
         with open_runner(run.method, self.device) as runner:
-            job = corrected_job(self._fit.job if self._fit else _job(runner, run, dataset), teaching)
-            state = self._fit and self._fit.state_for(job)
-            self._fit = fit = fit_job(runner, job, state, quick=not whole)
+            same = earlier and _names(earlier.job.dataset) == _names(dataset)
+            job = corrected_job(earlier.job if earlier and same else _job(runner, run, dataset), teaching)
+            self._fit = fit = fit_job(runner, job, earlier and earlier.state, quick=not whole)
             found = fit.findings
             if run.findings.predicted:
                 described = runner.describe([image.source for image in images], fit.model)

@@ -52,10 +52,6 @@ class Fit:
     findings: Findings
     state: Any
 
-    def state_for(self, job: Job) -> Any:
-        """The state, if it serves the same job with other corrections, which may bring in more images to learn from."""
-        return self.state if np.array_equal(job.knowledge.taught, self.job.knowledge.taught) else None
-
 
 def fit_job(runner: Runner, job: Job, state: Any = None, *, quick: bool = False) -> Fit:
     """Learn the classes that have enough images. For `quick`, see `Task`."""
