@@ -38,7 +38,7 @@ def annotate(task: Task, indices: Ints, state: DetectorState, reader: FeatureRea
         for label, row in held_out.items():
             row[index] = scores[label]
     classes = dict(state.outcomes)
-    for label, (_, presence, obeyed, _, cues, _) in state.pending.items():
+    for label, (_, presence, obeyed, _, cues, *_) in state.pending.items():
         trust: Floats = np.ones(len(task.images))
         held_out[label][sample], trust[sample] = presence.held_out, presence.trust
         if len(rest):  # The further scores show better how often tags are wrong.

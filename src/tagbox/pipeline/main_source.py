@@ -15,24 +15,27 @@ from tagbox.pipeline.state import ClassState
 from tagbox.pipeline.training_set import TrainingSet
 
 
-def with_regions(state: ClassState, on_patches: Presence, settings: Settings) -> ClassState:
+def with_main_source(data: TrainingSet, state: ClassState, settings: Settings) -> tuple[ClassState, bool]:
+    """The state, and whether its main source is now the regions.
+
+    In `accurate` it is if the class is small, and the latent model of patches tells its images clearly better.
+    """
+    if not data.encoder:
+        return _with_regions(state, state.presence, settings), True
+    if state.obeyed or not _is_small(data, state, settings):
+        return state, False
+    on_patches = state.on_patches or fit_presence(data.on_prototypes, state.supervision, settings)
+    state = state._replace(on_patches=on_patches)
+    if auc_lead(on_patches.held_out, state.presence.held_out, state.supervision.tagged) > settings.fine.patch_lead:
+        return _with_regions(state, on_patches, settings), True
+    return state, False
+
+
+def _with_regions(state: ClassState, on_patches: Presence, settings: Settings) -> ClassState:
     """A class whose main source is its regions. The latent model of patches adds to the evidence and judges tags."""
     weights = state.evidence.weights + settings.regions.latent_weight * on_patches.weights.mean(1, keepdims=True)
     presence = state.presence._replace(trust=on_patches.trust)
     return state._replace(presence=presence, evidence=state.evidence._replace(weights=weights))
-
-
-def better_on_patches(data: TrainingSet, state: ClassState, settings: Settings) -> Presence | None:
-    """The latent model of patches, if the class is small and that model tells its images clearly better.
-
-    Once the user has boxed some images, those weigh the sources in the one ranking, which needs the candidates.
-    """
-    given = state.supervision
-    if len(given.boxes) >= settings.fusion.half_taught or not _is_small(data, state, settings):
-        return None
-    on_patches = fit_presence(data.on_prototypes, given, settings)
-    lead = auc_lead(on_patches.held_out, state.presence.held_out, given.tagged)
-    return on_patches if lead > settings.fine.patch_lead else None
 
 
 def _is_small(data: TrainingSet, state: ClassState, settings: Settings) -> bool:

@@ -36,6 +36,10 @@ class Presence(NamedTuple):
         """The images whose tag is more likely right than wrong."""
         return self.trust > 0.5
 
+    def confirmed(self, supervision: Supervision) -> Presence:
+        """The same model, after the user has corrected more images without changing a tag."""
+        return self._replace(trust=fit_trust(self.held_out, supervision.tagged, supervision.corrected))
+
 
 def fit_presence(data: TrainingSet, supervision: Supervision, settings: Settings) -> Presence:
     """Learn from all tags. If many then look wrong, learn again without them."""

@@ -65,8 +65,11 @@ class SelfTraining:
     def _cue_weights(self) -> dict[int, Floats]:
         """The user's boxes move the weights for the whole set, and then for their own class."""
         examples = {
-            label: [(cues.rows[i], iou(self.candidates[i].xyxy, xyxy).max(1)) for i, xyxy in given.boxes.items()]
-            for label, (given, _, _, _, cues, _) in self.classes.items()
+            label: [
+                (own.cues.rows[i], iou(self.candidates[i].xyxy, xyxy).max(1))
+                for i, xyxy in own.supervision.boxes.items()
+            ]
+            for label, own in self.classes.items()
         }
         start, stiffness = self.settings.cues.weights.array(), self.settings.cues.stiffness
         pooled = refit_cue_weights(start, [example for own in examples.values() for example in own], stiffness)

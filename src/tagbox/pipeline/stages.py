@@ -8,7 +8,6 @@ import numpy as np
 from tagbox import progress
 from tagbox.compute.threads import parallel_map
 from tagbox.core.arrays import Ints
-from tagbox.learning.trust import fit_trust
 from tagbox.method import Learned, Task
 from tagbox.pipeline.annotating import annotate
 from tagbox.pipeline.calibration import with_fusion
@@ -22,7 +21,7 @@ from tagbox.pipeline.class_models import (
 )
 from tagbox.pipeline.cues import ClassCues, class_cues
 from tagbox.pipeline.evidence import fit_evidence, patch_contrasts
-from tagbox.pipeline.main_source import better_on_patches, with_regions
+from tagbox.pipeline.main_source import with_main_source
 from tagbox.pipeline.model import PipelineModel
 from tagbox.pipeline.naming import is_obeyed
 from tagbox.pipeline.presence import fit_presence
@@ -92,17 +91,16 @@ def _learn_class(
     if before and before.supervision == given:
         return before
     if before and task.quick and np.array_equal(before.supervision.tagged, given.tagged):
-        trust, contrasts = fit_trust(before.presence.held_out, given.tagged, given.corrected), before.contrasts
-        presence = before.presence._replace(trust=trust)
+        presence, contrasts = before.presence.confirmed(given), before.contrasts
+        on_patches = before.on_patches.confirmed(given) if before.on_patches else None
     else:
-        presence, contrasts = fit_presence(data, given, settings), {}  # 2
+        presence, contrasts, on_patches = fit_presence(data, given, settings), {}, None  # 2
     obeyed = bool(data.encoder) and is_obeyed(data, label, given, settings, prompted=label in task.prompts)  # 3
     if not obeyed and not contrasts:
         contrasts = patch_contrasts(data, given.tagged, presence.trusted, task.seed, settings.evidence)
     evidence = fit_evidence(data, given, presence.trusted, label if obeyed else contrasts, task.seed, settings)  # 4
-    state = ClassState(given, presence, obeyed, evidence, ClassCues(), contrasts)
-    if not data.encoder:
-        return with_regions(state, presence, settings)
-    if not obeyed and (on_patches := better_on_patches(data, state, settings)):
-        return with_regions(state, on_patches, settings)
+    state = ClassState(given, presence, obeyed, evidence, ClassCues(), contrasts, on_patches)
+    state, by_regions = with_main_source(data, state, settings)
+    if by_regions:
+        return state
     return state._replace(cues=class_cues(data, label, presence, evidence, given, settings, obeyed=obeyed))  # 5

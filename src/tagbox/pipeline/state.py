@@ -22,7 +22,12 @@ Trials = Mapping[int, Mapping[int, Sources]]
 
 
 class ClassState(NamedTuple):
-    """What the stages that see one class alone made of it. It holds for as long as its supervision is the same."""
+    """What the stages that see one class alone made of it. It holds for as long as its supervision is the same.
+
+    Attributes:
+        contrasts: See `patch_contrasts`. Empty if they were not needed.
+        on_patches: In `accurate`, the latent model of patches, if it was needed.
+    """
 
     supervision: Supervision
     presence: Presence
@@ -30,6 +35,7 @@ class ClassState(NamedTuple):
     evidence: Folded
     cues: ClassCues
     contrasts: Mapping[int, Floats] = {}
+    on_patches: Presence | None = None
 
 
 @dataclass(frozen=True, eq=False)
