@@ -65,7 +65,10 @@ def run(bench, method, boxed, seed=0):
     true = {image.name: image for image in truth.images}
     with open_runner(method, "cpu", None) as runner:
         reader = runner.method.reader(runner.store, DEFAULTS)
-        trials = {k: class_trial(state, k, own, DEFAULTS) for k, own in run_trials(state, reader, 0).items()}
+        trials = {
+            k: class_trial(state, k, own, DEFAULTS)
+            for k, own in run_trials(replace(state, outcomes={}), reader, 0).items()
+        }
         scored = {label: [] for label in trials}
         for place, index in enumerate(state.data.indices):
             image, tags = true[images[index].source.name], [own.supervision for own in state.classes.values()]

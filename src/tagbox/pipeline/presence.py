@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tagbox.core.arrays import Floats, Mask
+from tagbox.core.geometry import MIN_IOU, iou
 from tagbox.learning.bags import bag_score, fit_bags
 from tagbox.learning.folds import FOLDS, Folds
 from tagbox.learning.logistic import apply
 from tagbox.learning.trust import fit_trust
 from tagbox.method import Supervision
 from tagbox.pipeline.contrast import bag_contrast
-from tagbox.pipeline.settings import Settings
+from tagbox.pipeline.settings import PresenceSettings, Settings
 from tagbox.pipeline.training_set import TrainingSet
 
 
@@ -63,7 +64,8 @@ def _fit(data: TrainingSet, supervision: Supervision, earlier: Presence, hints: 
     used = np.r_[np.flatnonzero(tagged), data.similar_negatives(tagged, earlier.trusted, own.most_negatives)]
     sides = tagged[used]
     costs = (own.cost * earlier.trust[used] / np.where(sides, sides.sum(), (~sides).sum()))[:, None] * folds.sees[used]
-    features, priors = zip(*(data.bags[image] for image in used), strict=True)
+    features = [data.bags[image].features for image in used]
+    priors = [_priors(data, image, supervision.boxes.get(image), own) for image in used.tolist()]
     hints = np.pad(hints, ((0, sum(map(len, priors)) - len(hints)), (0, 0)))
     solution = fit_bags(features, priors, sides, costs.astype(np.float32), own.rounds, hints)
     held_out = np.full(len(tagged), np.nan)
@@ -72,6 +74,14 @@ def _fit(data: TrainingSet, supervision: Supervision, earlier: Presence, hints: 
         held_out[image] = bag_score(apply(folds.model(solution.model, image), bag.features), bag.priors)
     trust = fit_trust(held_out, tagged, supervision.corrected)
     return Presence(folds, data.from_basis @ solution.model, solution.objectives, held_out, trust)
+
+
+def _priors(data: TrainingSet, image: int, boxes: Floats | None, settings: PresenceSettings) -> Floats:
+    """The user's boxes make the latent value observed: it is the candidates that overlap them, if any do."""
+    priors, xyxy = data.bags[image].priors, data.images[image].candidates.xyxy
+    if boxes is None or not len(xyxy):
+        return priors
+    return np.asarray(priors + settings.box_odds * np.minimum(iou(xyxy[: len(priors)], boxes).max(1) / MIN_IOU, 1))
 
 
 def _hints(data: TrainingSet, tagged: Mask, folds: Folds, settings: Settings) -> Floats:

@@ -63,6 +63,7 @@ class PresenceSettings:
     most_negatives: int = 200
     hint_images: int = 24  # Of each side, to match candidates against for the first latent values.
     hint_weight: float = 4
+    box_odds: float = 8  # Added to the log prior of a candidate that is one of the user's boxes.
     cleanings: int = 2  # How often a class is learned again without the tags that look wrong,
     clean_share: float = 0.15  # while more than this share of them does.
     least_trust: float = 0.25  # An image whose tag is less likely to be right gets no box.
