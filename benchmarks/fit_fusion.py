@@ -18,7 +18,7 @@ from scipy.stats import spearmanr
 from sets import parser, print_header, print_row, read_sets
 
 from tagbox import Annotator
-from tagbox.core.geometry import MIN_IOU, area, intersection, iou
+from tagbox.core.geometry import MIN_IOU, containment, iou
 from tagbox.evaluation.matching import coco_hits
 from tagbox.formats.alignment import align
 from tagbox.learning.logistic import fit_shift
@@ -110,10 +110,7 @@ def pooled_boxes(classes):
     for each in classes:
         boxes = [image.pool.xyxy for image in each.images]
         right = [iou(i.pool.xyxy, i.objects).max(1, initial=0) >= MIN_IOU for i in each.images]
-        rivals = [
-            (iou(b, b) > own.max_iou) | (intersection(b, b) >= own.max_inside * np.minimum.outer(area(b), area(b)))
-            for b in boxes
-        ]
+        rivals = [(iou(b, b) > own.max_iou) | (containment(b, b) >= own.max_inside) for b in boxes]
         conflicts = block_diag(rivals, "csr", np.float32)
         conflicts.eliminate_zeros()
         yield np.vstack([image.pool.terms for image in each.images]), np.concatenate(right), conflicts, each.objects

@@ -1,6 +1,7 @@
 """`Review`, as a program uses it."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ from PIL import Image
 from reviewing import image_in, summary
 
 from tagbox import Annotator, Boxes, InputError, Review
+from tagbox.output.applying import corrected_findings
 from tagbox.output.record import read_record
 from tagbox.review import batches, learner
+from tagbox.runner.completeness import incomplete_images
+from tagbox.runner.findings import Doubt
 
 
 def true_boxes(review, truth, name):
@@ -48,6 +52,18 @@ def test_the_queue_starts_with_a_doubtful_tag_and_turns_to_the_other_class(tagbo
     assert review.next().startswith("green/")
     review.save()
     assert summary("out")["removed_tags"] == [{"image": "red/empty.png", "class": "red"}]
+
+
+def test_a_later_doubt_does_not_keep_an_accepted_image_out_of_training(review):
+    review.submit("red/1.png", review.boxes("red/1.png"))
+    findings, green = review.folder.run.findings, review.classes.index("green")
+    images = [
+        replace(image, uncertain=(green,)) for image in findings.images if image.source.name[:5] in ("red/1", "red/2")
+    ]
+    doubted = replace(findings, images=images, doubts=[Doubt(place, green, False, Boxes()) for place in (0, 1)])
+    settled = corrected_findings(doubted, review.folder.record)
+    assert [item.name for item in incomplete_images(settled, None)] == ["red/2.png"]
+    assert [doubt.image for doubt in settled.doubts] == [1]
 
 
 def test_a_skipped_image_comes_last(review):

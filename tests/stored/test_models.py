@@ -1,8 +1,9 @@
 """A model of every released version must give the boxes that it gave. Add an archive a version; never remake one.
 
 Each archive holds, for each method, `model.tagbox` and the output folder that it `predicted` for `photos/`. The models
-learned from `badge_scenes.TRAINING`, with two corrected images and a fourth class of one image; `stamp` is zoomed.
-The networks' values depend on the processor, so `features/` holds those of the photos.
+learned from `badge_scenes.TRAINING`, with two corrected images and a fourth class of one image. Those of version 2 have
+fewer cells than by default, to keep the archive small. The networks' values depend on the processor, so `features/`
+holds those of the photos.
 """
 
 import shutil
@@ -15,6 +16,7 @@ import pytest
 from tagbox import Annotator, read_boxes
 from tagbox.classic.colours import ColourDescriber
 from tagbox.data.images import ImageSource
+from tagbox.features.cells import CellDescriber
 from tagbox.features.store import FeatureStore, _key
 from tagbox.networks.runtime import OnnxBackend
 from tagbox.pipeline.reading import network_describers
@@ -27,13 +29,19 @@ def _unpacked(request, blob_method):
     shutil.unpack_archive(request.param)
 
 
-def cache_features(model):
+def describers_of(model):
     if model.method == "classic":
         words = model.parameters.describer
-        describers = {"colours": ColourDescriber(), "words": words, "doubled words": replace(words, zoom=2)}
-    else:
-        whole, tiled = (network_describers(OnnxBackend(), model.parameters.settings, True, tiled=t) for t in (0, 1))
-        describers = dict(zip(["patches", "proposals", "tiled patches", "tiled proposals"], whole + tiled, strict=True))
+        return {"colours": ColourDescriber(), "words": words, "doubled words": replace(words, zoom=2)}
+    settings = model.parameters.settings
+    whole, tiled = (network_describers(OnnxBackend(), settings, True, tiled=t) for t in (0, 1))
+    cells = [CellDescriber(count=count) for count in (settings.features.cells, settings.dense.closer_cells)]
+    names = ["patches", "proposals", "tiled patches", "tiled proposals", "cells", "closer cells"]
+    return dict(zip(names, whole + tiled + cells, strict=True))
+
+
+def cache_features(model):
+    describers = describers_of(model)
     for path in Path("features").glob("*/*.npz"):
         if path.stem in describers:
             digest = ImageSource("", Path("photos", path.parent.name)).digest()

@@ -10,7 +10,7 @@ from tagbox.core.arrays import Floats
 from tagbox.core.boxes import Boxes
 from tagbox.data.images import Skipped
 from tagbox.data.tags import tag_key
-from tagbox.output.record import Record
+from tagbox.output.record import WHOLE, Record
 from tagbox.runner.findings import Findings, ImageFindings
 from tagbox.runner.fitting import Job
 from tagbox.runner.images import Corrections
@@ -33,7 +33,12 @@ def corrected_findings(findings: Findings, record: Record) -> Findings:
     """The findings with the record's boxes in place of ours, and with what is set aside. Nothing is learned."""
     by_digest = _by_digest(record, [item.name for item in findings.classes])
     images = [_corrected_image(image, by_digest.get(image.digest, {})) for image in findings.images]
-    doubts = [doubt for doubt in findings.doubts if doubt.label not in images[doubt.image].corrected]
+    reviewed, doubts = {act.digest for _, _, act in record.standing.values() if act.source == WHOLE}, []
+    for doubt in findings.doubts:
+        if (image := images[doubt.image]).digest in reviewed and not doubt.tagged:  # The person saw no such object.
+            images[doubt.image] = replace(image, uncertain=tuple(k for k in image.uncertain if k != doubt.label))
+        elif doubt.label not in image.corrected:
+            doubts.append(doubt)
     aside = sorted(set(_set_aside(findings, record, by_digest)))
     warnings = [warning for warning in findings.warnings if not warning.startswith(_SET_ASIDE)]
     for cause, count in Counter(item.cause for item in aside).items():

@@ -22,6 +22,8 @@ Rows = list[tuple[float, float, float, float]]
 """Boxes as `xyxy` in pixels of the upright original."""
 Key = tuple[str, str]
 """An image's digest, and the `tag_key` of a class."""
+WHOLE, ONE_CLASS = "review", "grid"
+"""The source of an act of the review page, by what the person looked at."""
 
 
 class Act(msgspec.Struct, frozen=True, kw_only=True, rename={"digest": "sha256", "size_wh": "size"}):

@@ -12,15 +12,13 @@ from tagbox.core.boxes import Boxes
 from tagbox.core.geometry import area, clip, iou
 from tagbox.data.tags import tag_key
 from tagbox.errors import InputError
-from tagbox.output.record import Act, Record, Rows
+from tagbox.output.record import ONE_CLASS, WHOLE, Act, Record, Rows
 from tagbox.review.run import Run
 from tagbox.runner.findings import Doubt, ImageFindings
 
 FEWEST_RUNNERS_UP, MOST_RUNNERS_UP = 2, 20
 LIKELY = 0.15
 """Beyond the fewest of each class, and more in a crowd, a runner-up is offered if it scores this much."""
-WHOLE, ONE_CLASS = "review", "grid"
-"""The source of an act, by what the person looked at."""
 DRAW = "random draw"
 """The note of an act that holds, by class name, the boxes that were proposed, with their scores."""
 
