@@ -11,6 +11,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from sets import Bench
 from sklearn.linear_model import LogisticRegression
 
 from tagbox import Annotator, BoxedImage, Boxes, BoxSet, Dataset, evaluate, read_boxes
@@ -18,13 +19,10 @@ from tagbox.core.geometry import iou
 from tagbox.core.grids import coverage
 from tagbox.core.suppression import suppress
 from tagbox.core.vectors import pack, unpack
-from tagbox.data.images import read_image
-from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
 from tagbox.features.patches import PatchDescriber, patch_grid
 from tagbox.features.proposals import ProposalDescriber
 from tagbox.features.store import FeatureStore
 from tagbox.formats.alignment import align
-from tagbox.formats.split import NEW, validation_mask
 
 BACKGROUND, IGNORED = -1, -2
 POSITIVE_IOU, NEGATIVE_IOU, SUPPRESS_IOU = 0.5, 0.3, 0.3
@@ -110,11 +108,7 @@ def run_set(folder, options):
     """(halves, sources) AP50 in percent."""
     dataset = Dataset.from_folder(folder / "images", tags=folder / "tags.csv")
     given = {"peer": read_boxes(options.peer.format(set=folder.name)), "true": read_boxes(folder / "truth.json")}
-    groups = lookalike_groups(np.array([sketch(read_image(image, SKETCH_SIDE).rgb) for image in dataset.images]))
-    first, regions = (
-        validation_mask(dataset.tags, groups, np.full(len(groups), NEW), 0.5, options.seed),
-        describe(dataset),
-    )
+    first, regions = Bench.read(folder).half(options.seed), describe(dataset)
     return 100 * np.array([run_half(dataset, regions, half, given, options.method) for half in (first, ~first)])
 
 

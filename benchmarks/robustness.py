@@ -11,9 +11,6 @@ from PIL import Image
 from sets import Bench, parser, print_header, print_row, read_sets
 
 from tagbox import Annotator, Dataset, evaluate
-from tagbox.data.images import read_image
-from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
-from tagbox.formats.split import NEW, validation_mask
 
 COPIES = 2
 
@@ -114,8 +111,7 @@ def one_boxed(bench, fit, _):
 
 def predict(bench, fit, _):
     """Learn on half of the images, with near duplicates on one side, and predict the rest without their tags."""
-    groups = lookalike_groups(np.array([sketch(read_image(image, SKETCH_SIDE).rgb) for image in bench.dataset.images]))
-    held_out = validation_mask(bench.dataset.tags, groups, np.full(len(groups), NEW), 0.5, 0)
+    held_out = bench.half()
     new, annotator = bench.only(held_out), Annotator(fit.method).fit(bench.only(~held_out).dataset)
     annotations = annotator.predict(new.dataset)
     boxed = np.array([np.isin(range(len(annotations.classes)), boxes.labels) for boxes in annotations])

@@ -13,6 +13,9 @@ import numpy as np
 
 from tagbox import BoxSet, Dataset, evaluate, read_boxes
 from tagbox.core.files import cache_folder
+from tagbox.data.images import read_image
+from tagbox.data.lookalikes import SKETCH_SIDE, lookalike_groups, sketch
+from tagbox.formats.split import NEW, validation_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,12 @@ class Bench:
         order, given = np.random.default_rng(seed).permutation(len(self.dataset)), np.zeros(len(self.dataset), bool)
         given[np.concatenate([order[tagged[order]][:count] for tagged in self.dataset.tags.T])] = True
         return given
+
+    def half(self, seed=0):
+        """A mask of half of each class and of the background, with near duplicates on one side."""
+        images, strata = self.dataset.images, np.column_stack([self.dataset.tags, self.dataset.is_background])
+        groups = lookalike_groups(np.array([sketch(read_image(image, SKETCH_SIDE).rgb) for image in images]))
+        return validation_mask(strata, groups, np.full(len(groups), NEW), 0.5, seed)
 
     def score(self, boxes, candidates=None):
         """The mean figures. Boxes in images that the truth does not list are not scored."""

@@ -8,7 +8,7 @@ import pytest
 
 from tagbox import Annotator, Dataset
 from tagbox.classic import words
-from tagbox.core.boxes import Boxes, BoxSet
+from tagbox.core.boxes import BoxSet
 from tagbox.core.geometry import area, intersection
 from tagbox.demo.scenes import write_scenes
 from tagbox.evaluation import evaluate
@@ -90,9 +90,8 @@ def test_blank_and_thin_images_get_no_box(fitted):
 def test_known_boxes_teach_the_others_their_margin(fitted, training):
     dataset, truth = training
     roomy = [
-        replace(image, boxes=Boxes((xyxy + np.array([-25, -25, 25, 25])).clip(0, [480, 360] * 2), labels, scores))
-        for image in truth.images[:5]
-        for xyxy, labels, scores in [vars(image.boxes).values()]
+        replace(i, boxes=replace(i.boxes, xyxy=(i.boxes.xyxy + np.array([-25, -25, 25, 25])).clip(0, [480, 360] * 2)))
+        for i in truth.images[:5]
     ]
     taught = Annotator("classic").fit(dataset, BoxSet(truth.classes, tuple(roomy))).annotations_
     np.testing.assert_array_equal(taught[roomy[0].name].xyxy, roomy[0].boxes.xyxy)

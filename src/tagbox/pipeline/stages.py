@@ -73,7 +73,7 @@ def _learn_main_source(
 ) -> tuple[DetectorState, Trials]:
     settings, earlier = reader.settings, earlier if earlier and bool(earlier.data.pyramids) == fine else None
     data = read_training_set(task, indices, reader, earlier.data if earlier else None, fine=fine)  # 1
-    earlier = earlier if earlier and earlier.data is data else None
+    earlier = earlier if earlier and earlier.data is data and (task.quick or not earlier.quick) else None
     learned = parallel_map(partial(_learn_class, task, data, settings, earlier), task.labels)  # 2 to 5
     classes = dict(zip(task.labels, progress.track(learned, "Learning classes", len(task.labels)), strict=True))
     candidates = [image.candidates for image in data.images]

@@ -99,6 +99,7 @@ class DetectorState:
         trials: Those that the fusions were fitted to.
         outcomes: Of the classes that are done. Stages 7 to 10 pass over those, which a quick fit takes from the last.
         anomalies: By image, the maps that have been measured with the detector's fine encoder.
+        quick: Whether it kept anything that a fresh fit would have learned again.
     """
 
     data: TrainingSet
@@ -109,6 +110,7 @@ class DetectorState:
     trials: Mapping[int, ClassTrial] = field(default_factory=dict)
     outcomes: Mapping[int, LearnedClass] = field(default_factory=dict)
     anomalies: dict[int, Floats | None] = field(default_factory=dict)
+    quick: bool = False
 
     @property
     def pending(self) -> dict[int, ClassState]:
@@ -125,7 +127,7 @@ class DetectorState:
         models, rankers = self.detector.classes | only(earlier.detector.classes), only(earlier.rankers)
         detector, rankers = replace(earlier.detector, classes=models), {**self.rankers, **rankers}
         done = only(earlier.heads), only(earlier.trials), only(earlier.outcomes)
-        return DetectorState(self.data, self.classes, rankers, detector, *done, earlier.anomalies)
+        return DetectorState(self.data, self.classes, rankers, detector, *done, earlier.anomalies, quick=True)
 
     def with_models(self, models: Mapping[int, ClassModel]) -> DetectorState:
         """The state with other models of some classes."""
