@@ -18,7 +18,7 @@ from tagbox.pipeline.training_set import TrainingSet
 def with_main_source(data: TrainingSet, state: ClassState, settings: Settings) -> tuple[ClassState, bool]:
     """The state, and whether its main source is now the regions.
 
-    In `accurate` it is if the class is small, and the latent model of patches tells its images clearly better.
+    In `accurate` it is if the class is small, and the latent model of patches tells its images better.
     """
     if not data.encoder:
         return _with_regions(state, state.presence, settings), True

@@ -63,7 +63,7 @@ class PresenceSettings:
     most_negatives: int = 200
     hint_images: int = 24  # Of each side, to match candidates against for the first latent values.
     hint_weight: float = 4
-    box_odds: float = 8  # Added to the log prior of a candidate that is one of the user's boxes.
+    box_odds: float = 4  # Added to the log prior of a candidate that is one of the user's boxes.
     cleanings: int = 2  # How often a class is learned again without the tags that look wrong,
     clean_share: float = 0.15  # while more than this share of them does.
     least_trust: float = 0.25  # An image whose tag is less likely to be right gets no box.
@@ -181,7 +181,7 @@ class FineSettings:
     """When ResNet's cells join the features, and the maps that they give."""
 
     small: float = 0.2  # They join if a class's objects span less than this share of the image, or the user drew any.
-    patch_lead: float = 1.65  # In standard errors of the AUC: chance does better one time in twenty.
+    patch_lead: float = 0.8  # In standard errors of the AUC. It is low, since either wrong choice costs as much.
     widths: tuple[int, int, int] = (64, 96, 64)  # Values kept of ResNet's two layers and of DINOv2's patches.
     projection_images: int = 24
     held_bytes: int = 200_000_000  # Of pyramids in memory. The rest are read again when they are needed.
