@@ -139,6 +139,10 @@ class LearnedClass:
     exhibits: Sequence[Exhibit] = ()
     notes: Mapping[str, str | float | bool] = field(default_factory=dict)
 
+    def covers(self, tagged: Mask) -> bool:
+        """Whether it is of this many images, and has findings in just the `tagged` ones."""
+        return len(self.held_out) == len(tagged) and sorted(self.findings) == np.flatnonzero(tagged).tolist()
+
 
 @dataclass(frozen=True, eq=False)
 class Learned[M]:

@@ -11,7 +11,7 @@ from tagbox.learning.verdicts import auc_lead
 from tagbox.pipeline.presence import Presence, fit_presence
 from tagbox.pipeline.regions import kept_regions
 from tagbox.pipeline.settings import Settings
-from tagbox.pipeline.state import ClassState
+from tagbox.pipeline.state import ClassState, PatchTrial
 from tagbox.pipeline.training_set import TrainingSet
 
 
@@ -24,11 +24,18 @@ def with_main_source(data: TrainingSet, state: ClassState, settings: Settings) -
         return _with_regions(state, state.presence, settings), True
     if state.obeyed or not _is_small(data, state, settings):
         return state, False
-    on_patches = state.on_patches or fit_presence(data.on_prototypes, state.supervision, settings)
-    state = state._replace(on_patches=on_patches)
-    if auc_lead(on_patches.held_out, state.presence.held_out, state.supervision.tagged) > settings.fine.patch_lead:
-        return _with_regions(state, on_patches, settings), True
+    state = state._replace(on_patches=(trial := state.on_patches or _try_patches(data, state, settings)))
+    if trial.lead > settings.fine.patch_lead:
+        return _with_regions(state, trial.presence.confirmed(state.supervision), settings), True
     return state, False
+
+
+def _try_patches(data: TrainingSet, state: ClassState, settings: Settings) -> PatchTrial:
+    """Fine features would let a candidate tell the class from a box that holds the object but does not fit it."""
+    given = state.supervision
+    on_patches = fit_presence(data.on_prototypes, given, settings)
+    on_candidates = fit_presence(data.without_fine_features(), given, settings) if data.pyramids else state.presence
+    return PatchTrial(on_patches, auc_lead(on_patches.held_out, on_candidates.held_out, given.tagged))
 
 
 def _with_regions(state: ClassState, on_patches: Presence, settings: Settings) -> ClassState:

@@ -80,7 +80,7 @@ def _learn_main_source(
     ranked = {label: own for label, own in classes.items() if own.cues.rows}
     rankers = SelfTraining(candidates, data.groups, ranked, settings, task.seed).fit() if ranked else {}  # 6
     state = first_detector(data, classes, rankers, reader)
-    state = state.keeping(earlier) if earlier and task.quick else state
+    state = state.keeping(earlier, task.tags) if earlier and task.quick else state
     return state, run_trials(state, reader, task.seed)
 
 
@@ -91,8 +91,7 @@ def _learn_class(
     if before and before.supervision == given:
         return before
     if before and task.quick and np.array_equal(before.supervision.tagged, given.tagged):
-        presence, contrasts = before.presence.confirmed(given), before.contrasts
-        on_patches = before.on_patches.confirmed(given) if before.on_patches else None
+        presence, contrasts, on_patches = before.presence.confirmed(given), before.contrasts, before.on_patches
     else:
         presence, contrasts, on_patches = fit_presence(data, given, settings), {}, None  # 2
     obeyed = bool(data.encoder) and is_obeyed(data, label, given, settings, prompted=label in task.prompts)  # 3

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from tagbox.core.arrays import Floats
+from tagbox.core.arrays import Floats, Mask
 from tagbox.learning.folds import Folded
 from tagbox.method import Finding, LearnedClass, Supervision
 from tagbox.pipeline.cues import ClassCues
@@ -21,12 +21,19 @@ Trials = Mapping[int, Mapping[int, Sources]]
 """By label and image, what held-out models find in the images that the user boxed and in some other tagged ones."""
 
 
+class PatchTrial(NamedTuple):
+    """A latent model of patches, and how much better it tells the class than that of candidates: see `auc_lead`."""
+
+    presence: Presence
+    lead: float
+
+
 class ClassState(NamedTuple):
     """What the stages that see one class alone made of it. It holds for as long as its supervision is the same.
 
     Attributes:
         contrasts: See `patch_contrasts`. Empty if they were not needed.
-        on_patches: In `accurate`, the latent model of patches, if it was needed.
+        on_patches: None unless the class is small, in `accurate`.
     """
 
     supervision: Supervision
@@ -35,7 +42,7 @@ class ClassState(NamedTuple):
     evidence: Folded
     cues: ClassCues
     contrasts: Mapping[int, Floats] = {}
-    on_patches: Presence | None = None
+    on_patches: PatchTrial | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +124,13 @@ class DetectorState:
         """The classes that have no outcome yet."""
         return {label: own for label, own in self.classes.items() if label not in self.outcomes}
 
-    def keeping(self, earlier: DetectorState) -> DetectorState:
-        """The state with the earlier fine encoder, and with all of each class that is the same as it was there."""
-        kept = {label for label, own in self.classes.items() if own is earlier.classes.get(label)}
+    def keeping(self, earlier: DetectorState, tags: Mask) -> DetectorState:
+        """The state with the earlier fine encoder, and with all of each class that is the same as it was there.
+
+        `tags` are the task's, which may have changed beyond the training set too.
+        """
+        same = [label for label, own in self.classes.items() if own is earlier.classes.get(label)]
+        kept = {label for label in same if earlier.outcomes[label].covers(tags[:, label])}
 
         def only[T](by_label: Mapping[int, T]) -> dict[int, T]:
             return {label: item for label, item in by_label.items() if label in kept}

@@ -59,6 +59,12 @@ class TrainingSet:
         bags, from_basis = _prototype_bags(images, self.settings)
         return replace(self, images=images, encoder=None, bags=bags, from_basis=from_basis)
 
+    def without_fine_features(self) -> TrainingSet:
+        """The set with the bags that it would have without pyramids."""
+        widths = self.settings.candidates.widths
+        bags = [Bag(unit(rows[:, : sum(widths)]) * len(widths) ** 0.5, priors) for rows, priors in self.bags]
+        return replace(self, bags=bags, from_basis=np.eye(sum(widths) + 1, dtype=np.float32))
+
     def pyramid_of(self, reader: FeatureReader, image: int) -> Callable[[int], Pyramid]:
         """What gives an image's pyramid of some number of cells."""
         return cache(partial(reader.pyramid, self.pyramids, self.handles[image]))
