@@ -68,7 +68,7 @@ class DistinctImages:
 
     def merge_tags(self, tags: Mask, unsorted: Mask | bool = False) -> tuple[Mask, list[str]]:
         """The tags of each distinct image, and a warning that names any copy that was given as background."""
-        merged, background = self.in_any_copy(tags), ~(tags.any(1) | unsorted)
+        merged, background = self.in_any_copy(tags), np.asarray(~(tags.any(1) | unsorted))
         both = np.flatnonzero(merged[self.places].any(1) & background[self.readable])
         names = ", ".join(self.files[index].source.name for index in both.tolist())
         warning = f"These are background but also copies of tagged images, so they count as tagged: {names}."
