@@ -37,14 +37,14 @@ def test_equal_scores_are_chance():
 def test_a_class_that_cannot_be_checked_is_kept():
     for verdict in (judged([1, 2, 3, 4, 5], []), judged([0, 1], [1, 2, 3, 4, 5]), judged([np.nan] * 5, [np.nan] * 5)):
         assert (verdict.unresolved, verdict.auc) == (None, None)
-        assert np.isfinite(verdict.threshold)
-    assert judged([3, 3, 3], []).threshold < 3
+        assert np.isfinite(verdict.scores.threshold())
+    assert judged([3, 3, 3], []).scores.threshold() < 3
 
 
 @pytest.mark.parametrize(("count", "most"), [(30, 0.05), (500, 0.02)])
 def test_fresh_negatives_seldom_pass_the_threshold(count, most):
     rng = np.random.default_rng(0)
-    thresholds = [judged(rng.normal(2.5, 1, 30), rng.normal(0, 1, count)).threshold for _ in range(100)]
+    thresholds = [judged(rng.normal(2.5, 1, 30), rng.normal(0, 1, count)).scores.threshold() for _ in range(100)]
     assert (rng.normal(0, 1, (2000, 1)) > thresholds).mean() < most
     assert (rng.normal(2.5, 1, (2000, 1)) > thresholds).mean() > 0.5
 
@@ -56,13 +56,13 @@ def test_wrong_tags_are_named_both_ways_and_do_not_raise_the_threshold():
     positives[3], negatives[5] = 0.5, 11
     verdict = judged(positives, negatives)
     assert verdict.doubted.tolist() == [3, 25]
-    assert 2.5 < verdict.threshold < 7.5
+    assert 2.5 < verdict.scores.threshold() < 7.5
 
 
 def test_unmeasured_and_infinite_scores():
     verdict = judged([5, 6, 7, 8, np.nan], [1, 2, 2, -np.inf, np.nan])
     assert (verdict.auc, verdict.negatives) == (1, 4)
-    assert 2 < verdict.threshold < 5
+    assert 2 < verdict.scores.threshold() < 5
 
 
 def test_the_lead_in_auc_agrees_with_a_bootstrap():

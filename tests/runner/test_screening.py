@@ -79,6 +79,8 @@ def test_the_threshold_is_that_of_the_whole_background():
     rest = rng.permutation(70 + np.argsort(scores[70:] + rng.normal(0, 0.3, 6000))[:-150])
     seen = LearnedClass({}, np.where(np.isin(np.arange(len(tagged)), rest[150:]), np.nan, scores), np.ones(len(tagged)))
     completed = Screening(rest[150:], rest[:150]).completed(seen, tagged, np.zeros_like(tagged))
-    thresholds = [judge(each.held_out, tagged, each.trust, scores[:70]).threshold for each in (seen, completed)]
+    thresholds = [
+        judge(each.held_out, tagged, each.trust, scores[:70]).scores.threshold() for each in (seen, completed)
+    ]
     biased, right = ((scores[70:] > threshold).mean() for threshold in thresholds)
     assert biased < 0.005 and 0.01 < right < 0.03

@@ -13,6 +13,8 @@ MOST_SCORES = 1000
 NORMAL_WEIGHT = 5
 """The normal distribution counts as much as this many scores above a quantile."""
 FEWEST_FOR_A_SPREAD = 20
+RAREST = 1e-4
+"""The normal distribution's tail is followed only this far, so that a share of 0 has a finite threshold."""
 WEAKEST = 0.05
 """Without negatives, the threshold gives up this share of the tagged images."""
 
@@ -59,12 +61,17 @@ def unlabelled_threshold(positives: Floats, unlabelled: Floats) -> float:
 
 
 def _upper_quantile(scores: Floats, share: float) -> float:
-    """The conformal quantile rests on the few scores above it, so it is shrunk towards a normal distribution's."""
-    conformal = float(np.quantile(scores, 1 - share, method="weibull"))
-    if len(scores) < FEWEST_FOR_A_SPREAD or not 0 < share < 1:
-        return conformal
-    normal, above = np.median(scores) - ndtri(share) * scores.std(), share * len(scores)
-    return float((above * conformal + NORMAL_WEIGHT * normal) / (above + NORMAL_WEIGHT))
+    """The conformal quantile rests on the few scores above it, so it is shrunk towards a normal distribution's.
+
+    An outlying score loses weight as the share falls, so the larger shares' quantiles bound the result from below.
+    """
+    shares = np.maximum(share, np.arange(len(scores) + 1) / (len(scores) + 1))
+    conformal = np.quantile(scores, 1 - shares, method="weibull")
+    if len(scores) < FEWEST_FOR_A_SPREAD:
+        return float(conformal[0])
+    normal = np.median(scores) - ndtri(shares.clip(RAREST, 1 - RAREST)) * scores.std()
+    shrunk = conformal + (normal - conformal) * NORMAL_WEIGHT / (shares * len(scores) + NORMAL_WEIGHT)
+    return float(shrunk.max(initial=-np.inf if share else conformal[0]))
 
 
 def _thinned(scores: Floats) -> Floats:

@@ -28,11 +28,6 @@ class Verdict:
     negatives: int = 0
     doubted: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    @property
-    def threshold(self) -> float | None:
-        """For the default share of false alarms."""
-        return self.scores.threshold() if self.scores else None
-
 
 def judge(held_out: Floats, tagged: Mask, trust: Floats, trained: Floats) -> Verdict:
     """Judge a class.

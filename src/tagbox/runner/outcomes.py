@@ -34,19 +34,17 @@ def class_findings(
     negatives = int((~tagged & ~np.isnan(learned.held_out)).sum())
     learned = knowledge.screening.completed(learned, tagged, knowledge.corrected[:, label])
     verdict = judge(learned.held_out, tagged, learned.trust, np.array([f.presence for f in learned.findings.values()]))
-    exhibits = [_by_file(exhibit, images) for exhibit in learned.exhibits]
-    objectives = [float(value) for value in learned.objectives]
-    notes = {key: np.asarray(value).item() for key, value in learned.notes.items()}
-    fields = (
+    item = ClassFindings(
+        name,
         verdict.unresolved,
         verdict.auc,
-        verdict.threshold,
-        min(negatives, verdict.negatives),
-        objectives,
-        exhibits,
-        notes,
+        negatives=min(negatives, verdict.negatives),
+        objectives=[float(value) for value in learned.objectives],
+        exhibits=[_by_file(exhibit, images) for exhibit in learned.exhibits],
+        notes={key: np.asarray(value).item() for key, value in learned.notes.items()},
+        absent_below=absent_below(learned.held_out, tagged),
+        scores=verdict.scores,
     )
-    item = ClassFindings(name, *fields, absent_below(learned.held_out, tagged), verdict.scores)
     return item.allowing(FALSE_ALARMS), verdict.doubted.tolist()
 
 
