@@ -1,4 +1,4 @@
-"""What `docs/notebooks.md` shows, on the colour-blob method."""
+"""Pictures, pandas and supervision, on the colour-blob method."""
 
 import re
 from pathlib import Path
@@ -6,11 +6,10 @@ from pathlib import Path
 import blobs
 import numpy as np
 import pytest
+from manual import python_blocks
 from PIL import Image
 
 from tagbox import Annotator, Dataset, InputError
-
-PAGE = Path(__file__).parents[2] / "docs/notebooks.md"
 
 
 @pytest.fixture
@@ -37,8 +36,8 @@ def test_pandas_takes_the_rows(annotator):
 @pytest.mark.parametrize("colours", [(), ("red", "green")])
 def test_the_documented_lines_lead_into_supervision(annotator, colours):
     pixels, xyxy = blobs.picture(5, *colours)
-    names = {"sv": (sv := pytest.importorskip("supervision")), "annotations": annotator.predict(pixels)}
-    exec(re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)[-1], names)
+    sv, names = pytest.importorskip("supervision"), {"annotations": annotator.predict(pixels)}
+    exec(next(block for block in python_blocks("docs/python.md") if "supervision" in block), names)
     detections = names["detections"]
     assert dict(zip(detections["class_name"], detections.xyxy.round().tolist(), strict=True)) == dict(
         zip(colours, xyxy, strict=True)

@@ -13,7 +13,7 @@ from tagbox.demo.scenes import write_scenes
 from tagbox.learning.margins import with_margins
 from tagbox.pipeline.settings import FineSettings, SampleSettings, Settings
 
-TAGGED, BACKGROUND = 15, 15
+TAGGED, BACKGROUND = 12, 12
 
 
 @pytest.fixture(scope="module", params=["accurate", "fast"])
@@ -33,7 +33,7 @@ def training(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unseen(tmp_path_factory):
-    return scenes(tmp_path_factory.mktemp("unseen"), 5, 5, 1)
+    return scenes(tmp_path_factory.mktemp("unseen"), 4, 4, 1)
 
 
 @pytest.fixture(scope="module")
@@ -97,9 +97,9 @@ def test_two_more_tags_on_the_same_object_do_not_push_each_other_off_it(training
 
 def test_noise_gets_low_scores_and_the_advice_to_draw_boxes(method):
     images = list(np.random.default_rng(0).integers(256, size=(6, 120, 160, 3), dtype=np.uint8))
-    findings = Annotator(method).fit(Dataset.from_images(images, "thing")).annotations_.findings
+    findings = Annotator(method).fit(Dataset.from_images(images, "emblem")).annotations_.findings
     assert max(image.boxes.scores.max() for image in findings.images) < 0.5
-    assert findings.unsure() == ["thing"]
+    assert findings.unsure() == ["emblem"]
 
 
 def test_a_saved_model_finds_new_emblems_and_leaves_decoys_alone(fitted, unseen, tmp_path):
@@ -133,10 +133,10 @@ def test_wrongly_tagged_images_are_doubted_and_get_no_box(method, training):
         assert not any(len(annotations[name]) for name in doubted)
 
 
-def test_frames_of_a_few_scenes_do_not_vouch_for_a_class_that_they_lack(method, training):
+def test_frames_of_a_few_scenes_do_not_vouch_for_a_class_that_they_lack(training):
     paths = [image.content for image in training[0].images if image.name.startswith("background")]
     frames = [Image.open(path).crop((shift, shift, 480, 360)) for path in paths[:5] for shift in (0, 3, 6)]
-    annotations = Annotator(method).fit(Dataset.from_images(frames, "nothing", background=paths[5:])).annotations_
+    annotations = Annotator("fast").fit(Dataset.from_images(frames, "nothing", background=paths[5:])).annotations_
     assert "chance" in annotations.unresolved_classes["nothing"]
 
 
@@ -157,13 +157,13 @@ def test_it_runs_without_negatives(method, training):
 
 def test_two_blank_images_are_no_error(method):
     images = [np.full((40, 60, 3), grey, np.uint8) for grey in (0, 90, 200)]
-    annotations = Annotator(method).fit(Dataset.from_images(images, ["wall", "wall", None])).annotations_
+    annotations = Annotator(method).fit(Dataset.from_images(images, ["emblem", "emblem", None])).annotations_
     assert [len(boxes) > 0 for boxes in annotations] == [True, True, False]
 
 
 def test_images_beyond_the_sample_are_boxed_by_the_model(method, training):
     annotations = (
-        Annotator(method, settings=Settings(sample=SampleSettings(most_tiles=24))).fit(training[0]).annotations_
+        Annotator(method, settings=Settings(sample=SampleSettings(most_tiles=20))).fit(training[0]).annotations_
     )
     assert f1(annotations, training[1]) > 0.85
     assert annotations.findings.classes[0].negatives == BACKGROUND

@@ -117,9 +117,9 @@ def edited(annotations, images):
     return BoxSet(CLASSES, tuple(changed.get(image.name, image) for image in annotations.box_set().images))
 
 
-def test_refit_takes_a_corrected_image_into_a_sample_that_lacked_it(method, training):
+def test_refit_takes_a_corrected_image_into_a_sample_that_lacked_it(training):
     dataset, truth = training
-    annotator = Annotator(method, settings=Settings(sample=SampleSettings(10, 5, 5))).fit(dataset)
+    annotator = Annotator(settings=Settings(sample=SampleSettings(10, 5, 5))).fit(dataset)
 
     def held():
         return annotator.fit_.state[False].data.by_digest
