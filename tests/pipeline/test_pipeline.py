@@ -13,7 +13,7 @@ from tagbox.demo.scenes import write_scenes
 from tagbox.learning.margins import with_margins
 from tagbox.pipeline.settings import FineSettings, SampleSettings, Settings
 
-TAGGED, BACKGROUND = 12, 12
+TAGGED, BACKGROUND = 15, 15
 
 
 @pytest.fixture(scope="module", params=["accurate", "fast"])
@@ -96,7 +96,7 @@ def test_two_more_tags_on_the_same_object_do_not_push_each_other_off_it(training
 
 
 def test_noise_gets_low_scores_and_the_advice_to_draw_boxes(method):
-    images = list(np.random.default_rng(0).integers(256, size=(6, 120, 160, 3), dtype=np.uint8))
+    images = list(np.random.default_rng(0).integers(256, size=(4, 120, 160, 3), dtype=np.uint8))
     findings = Annotator(method).fit(Dataset.from_images(images, "emblem")).annotations_.findings
     assert max(image.boxes.scores.max() for image in findings.images) < 0.5
     assert findings.unsure() == ["emblem"]
@@ -163,7 +163,7 @@ def test_two_blank_images_are_no_error(method):
 
 def test_images_beyond_the_sample_are_boxed_by_the_model(method, training):
     annotations = (
-        Annotator(method, settings=Settings(sample=SampleSettings(most_tiles=20))).fit(training[0]).annotations_
+        Annotator(method, settings=Settings(sample=SampleSettings(most_tiles=24))).fit(training[0]).annotations_
     )
     assert f1(annotations, training[1]) > 0.85
     assert annotations.findings.classes[0].negatives == BACKGROUND

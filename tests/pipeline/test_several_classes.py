@@ -9,8 +9,31 @@ from badge_scenes import CLASSES, TRAINING, UNSEEN, write_badge_scenes
 from tagbox import Annotator, Boxes, BoxSet, Review, evaluate
 from tagbox.features.cache import FeatureCache
 from tagbox.learning.margins import with_margins
+from tagbox.pipeline import method as pipeline
 from tagbox.pipeline import stages
-from tagbox.pipeline.settings import FusionSettings, SampleSettings, SelectionSettings, Settings
+from tagbox.pipeline.settings import (
+    CandidateSettings,
+    DenseSettings,
+    FeatureSettings,
+    FusionSettings,
+    SampleSettings,
+    SelectionSettings,
+    Settings,
+)
+
+COARSE = Settings(
+    features=FeatureSettings(proposals=256, cells=1200),
+    candidates=CandidateSettings(count=64),
+    dense=DenseSettings(closer_cells=2400),
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _coarse_by_default():
+    """These features take less time. `test_pipeline.py` has the true defaults."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pipeline, "Settings", lambda: COARSE)
+        yield
 
 
 @pytest.fixture(scope="module", params=["accurate", "fast"])
@@ -34,10 +57,9 @@ def fitted(method, training):
 
 
 def assert_found(annotator, annotations, truth):
-    """The regions of `fast` are too coarse to overlap an object of two patches by half, but they must lie on it."""
+    """A stamp spans two patches, so its box need not overlap it by half, but it must lie on it."""
     figures = {name: item.figures for name, item in evaluate(annotations.box_set(), truth).classes.items()}
-    if annotator.method == "fast":
-        assert figures.pop("stamp").overlap > 0.25
+    assert figures.pop("stamp").overlap > {"accurate": 0.4, "fast": 0.25}[annotator.method]
     assert min(item.f1 for item in figures.values()) > 0.6
 
 
@@ -65,12 +87,14 @@ def test_a_saved_model_is_the_same_model_and_finds_each_class(fitted, unseen, tm
     fitted.save(tmp_path / "first")
     (loaded := Annotator.load(tmp_path / "first")).save(tmp_path / "second")
     assert_same(found := loaded.predict(unseen[0]), fitted.predict(unseen[0]))
-    assert loaded.model_.parameters.settings == Settings()
+    assert loaded.model_.parameters.settings == COARSE
     assert_found(fitted, found, unseen[1])
 
 
 def test_a_model_is_applied_with_the_settings_that_it_was_learned_with(training, unseen, tmp_path):
-    settings = Settings(selection=SelectionSettings(reach=1000, most_objects=2), fusion=FusionSettings(keep=1e-9))
+    settings = replace(
+        COARSE, selection=SelectionSettings(reach=1000, most_objects=2), fusion=FusionSettings(keep=1e-9)
+    )
     Annotator(settings=settings).fit(training[0]).save(tmp_path / "model")
     found = Annotator.load(tmp_path / "model").predict(unseen[0])
     assert [boxes.labels.tolist() for boxes in found] == [[0, 0, 2, 2], [1, 1]]
@@ -119,7 +143,7 @@ def edited(annotations, images):
 
 def test_refit_takes_a_corrected_image_into_a_sample_that_lacked_it(training):
     dataset, truth = training
-    annotator = Annotator(settings=Settings(sample=SampleSettings(10, 5, 5))).fit(dataset)
+    annotator = Annotator(settings=replace(COARSE, sample=SampleSettings(10, 5, 5))).fit(dataset)
 
     def held():
         return annotator.fit_.state[False].data.by_digest
