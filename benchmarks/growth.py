@@ -3,10 +3,11 @@
     python benchmarks/growth.py SETS
 
 The images are the sets' own, repeated with a few bytes added so that each is a new file. Describing costs the same for
-every image and speed.py times it, so all but 50 are given their original's cached features. The largest classes are
-halved to make 100.
+every image and speed.py times it, so all but 50 are given their original's cached features, the fine ones too. The
+smallest classes are taken; if there are too few, the largest are halved.
 """
 
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +18,12 @@ from sets import empty_cache, parser, print_header, print_row, read_sets, timed
 from tagbox.core.files import cache_folder
 from tagbox.data.images import ImageSource
 from tagbox.features.cache import FeatureCache
+from tagbox.features.cells import CellDescriber
 from tagbox.features.store import FeatureStore, _key
 from tagbox.pipeline.method import Accurate
 
-SIZES = ((1000, 10), (3000, 10), (10_000, 10), (10_000, 100))
 COLD = 50
+DESCRIBERS = (*Accurate().describers(), CellDescriber())
 
 
 def classes(sets, count):
@@ -33,13 +35,14 @@ def classes(sets, count):
 
 
 def write_set(groups, count, work):
+    FeatureStore().describe([image for group in groups for image in group], DESCRIBERS)
     usual, linked = FeatureCache(), FeatureCache(empty_cache(work / "cache") / "features")
     for number in range(count):
         group, path = groups[number % len(groups)], work / "images" / f"class {number % len(groups)}" / f"{number}.jpg"
         source = group[number // len(groups) % len(group)]
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(source.content.read_bytes() + b"%d" % number)
-        for describer in Accurate().describers() if number >= COLD else ():
+        for describer in DESCRIBERS if number >= COLD else ():
             entry = linked.path(_key(ImageSource(path.name, path).digest(), describer))
             entry.parent.mkdir(parents=True, exist_ok=True)
             entry.hardlink_to(usual.path(_key(source.digest(), describer)))
@@ -66,13 +69,13 @@ def photo_cost(bench, megapixels, method):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--methods", nargs="+", default=["accurate", "fast"])
+    arguments.add_argument("--images", nargs="+", type=int, default=[1000, 10_000])
+    arguments.add_argument("--classes", nargs="+", type=int, default=[10])
     arguments.add_argument("--large", default="flowers", help="the set to enlarge, whose objects are large")
     options = arguments.parse_args()
     sets = read_sets(options.sets)
-    for bench in sets:
-        FeatureStore().describe(bench.dataset.images, Accurate().describers())
     print_header("Run", "Wall, s", "CPU, s", "Peak, GB")
-    for images, count in SIZES:
+    for images, count in product(options.images, options.classes):
         with TemporaryDirectory(dir=cache_folder()) as folder:
             write_set(classes(sets, count), images, Path(folder))
             for method in options.methods:
