@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import block_diag
+from scipy.sparse import block_diag, coo_array
 from scipy.special import logit
 from scipy.stats import spearmanr
 from sets import parser, print_header, print_row, read_sets
@@ -111,7 +111,7 @@ def pooled_boxes(classes):
         boxes = [image.pool.xyxy for image in each.images]
         right = [iou(i.pool.xyxy, i.objects).max(1, initial=0) >= MIN_IOU for i in each.images]
         rivals = [(iou(b, b) > own.max_iou) | (containment(b, b) >= own.max_inside) for b in boxes]
-        conflicts = block_diag(rivals, "csr", np.float32)
+        conflicts = block_diag(list(map(coo_array, rivals)), "csr", np.float32)
         conflicts.eliminate_zeros()
         yield np.vstack([image.pool.terms for image in each.images]), np.concatenate(right), conflicts, each.objects
 
